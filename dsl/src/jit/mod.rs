@@ -1,0 +1,1 @@
+//! Compiles programs to machine code with Cranelift.

@@ -1,0 +1,16 @@
+//! The language of evoseg: a pure, strict, first-order subset of Standard ML.
+
+mod ast;
+mod heap;
+mod interpreter;
+pub mod jit;
+mod prim;
+mod types;
+
+pub use ast::{Expr, Function, Kind, Pattern, Program, Shape, Signature};
+pub use heap::{Heap, MAX_FIELDS, Word};
+pub use interpreter::{
+    CALL_STEPS, CASE_STEPS, CONSTRUCTOR_STEPS, Failure, Limits, Returned, interpret,
+};
+pub use prim::{MAX_INT, MIN_INT, Prim};
+pub use types::{Constructor, Datatype, Name, Type, TypeKind};

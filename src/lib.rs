@@ -1,0 +1,11 @@
+//! ADATE-style evolution of programs, and of image segmentation rules above all.
+
+pub mod data;
+mod error;
+pub mod files;
+pub mod method;
+pub mod report;
+pub mod segment;
+
+pub use error::{Error, Result};
+pub use evoseg_dsl as dsl;

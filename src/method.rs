@@ -1,0 +1,1 @@
+//! Segmenters by name or file.

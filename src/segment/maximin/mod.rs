@@ -1,0 +1,1 @@
+//! Connected Component and Watershed Cut segmenters, learnt on the Rand error.
