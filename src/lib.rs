@@ -4,7 +4,10 @@ pub mod data;
 mod error;
 pub mod files;
 pub mod method;
+pub mod problems;
 pub mod report;
+pub mod run;
+pub mod search;
 pub mod segment;
 
 pub use error::{Error, Result};

@@ -1,0 +1,1 @@
+//! The ADATE search over programs.
