@@ -46,7 +46,7 @@ impl Dataset {
 
     /// The white that suits all of these images, for [`Reading::white`]. It is `None` if they all
     /// have 8 bits.
-    pub fn white(&self, indices: &[usize]) -> Result<Option<f32>> {
+    pub fn white(&self, indices: &[usize]) -> Result<Option<f64>> {
         let Some(pairs) = &self.pairs else { return Ok(None) };
         let whites = in_parallel(indices, |index| {
             let path = &pairs[index].image;
@@ -63,7 +63,7 @@ impl Dataset {
                 format!("holds floats but {integer} integers; say what is white with --white");
             return Err(Error::input(float, cause));
         }
-        Ok(deep().map(|white| white.0).reduce(f32::max))
+        Ok(deep().map(|white| white.0).reduce(f64::max))
     }
 
     /// Reads these samples in parallel.

@@ -12,7 +12,7 @@ pub struct Reading {
     /// Three planes of red, green and blue, instead of one of intensity.
     pub color: bool,
     /// The value of white in files of more than 8 bits. `None` takes it from each image.
-    pub white: Option<f32>,
+    pub white: Option<f64>,
 }
 
 /// Interleaved channels in scan order: grey or RGB, then alpha if there is one.
@@ -81,14 +81,14 @@ impl Pixels {
     }
 
     /// The white that these values imply, or `None` in an 8-bit file, where it is always 255.
-    pub fn own_white(&self) -> Option<f32> {
+    pub fn own_white(&self) -> Option<f64> {
         let levels: &[f64] = match self.values {
             Values::U8(_) => return None,
             Values::U16(_) | Values::Wide(_) => &[1023.0, 4095.0, 16383.0, 65535.0],
             Values::Float(_) => &[1.0],
         };
         let brightest = (0..self.len()).flat_map(|pixel| self.rgb(pixel)).fold(0.0, f64::max);
-        Some(levels.iter().copied().find(|&level| level >= brightest).unwrap_or(brightest) as f32)
+        Some(levels.iter().copied().find(|&level| level >= brightest).unwrap_or(brightest))
     }
 
     /// `source` names the image in a warning.
@@ -102,7 +102,7 @@ impl Pixels {
                 source.display()
             );
         }
-        let scale = |value: f64| (value * 255.0 / f64::from(white)) as f32;
+        let scale = |value: f64| (value * 255.0 / white) as f32;
         let planes = match &self.values {
             Values::U8(values) => self.planes(values, reading, f32::from),
             Values::U16(values) => self.planes(values, reading, |value| scale(value.into())),
