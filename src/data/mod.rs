@@ -22,6 +22,7 @@ mod sample;
 pub mod scores;
 mod split;
 mod truth;
+mod write;
 
 pub use dataset::Dataset;
 pub use decode::{MAX_FILE_BYTES, MAX_PIXELS};
@@ -31,3 +32,4 @@ pub use raster::{Image, Labels};
 pub use sample::{Sample, SampleId};
 pub use scores::{Overlap, Scores};
 pub use split::{Split, SplitRule};
+pub use write::{LabelFormat, picture_png};

@@ -1,1 +1,5 @@
 //! Tables, plots and pages.
+
+pub mod picture;
+pub mod regions;
+pub mod table;
