@@ -1,3 +1,8 @@
 //! Segmenters: the merge loop with its rules, and the learned baselines.
 
 pub mod maximin;
+mod settings;
+mod smoothing;
+
+pub use settings::Settings;
+pub use smoothing::smooth;
