@@ -82,6 +82,28 @@ impl Program {
         self.datatypes.iter().find(named).map_or(&[], |d| &d.constructors)
     }
 
+    /// The type and the tag of a declared constructor.
+    pub fn constructor(&self, name: Name) -> Option<(Type, u8)> {
+        self.datatypes.iter().find_map(|datatype| {
+            let tag = datatype.constructors.iter().position(|c| c.name == name)?;
+            Some((Type::new(TypeKind::Data(datatype.name)), tag as u8))
+        })
+    }
+
+    /// `ty`, then the type of every value that one of its values can hold.
+    pub fn reachable_types(&self, ty: Type) -> Vec<Type> {
+        let (mut found, mut opened) = (vec![ty], 0);
+        while let Some(&next) = found.get(opened) {
+            opened += 1;
+            for field in self.variants(next).into_iter().flatten() {
+                if !found.contains(&field) {
+                    found.push(field);
+                }
+            }
+        }
+        found
+    }
+
     /// The field types of each constructor of `ty`, by tag.
     pub fn variants(&self, ty: Type) -> Vec<Vec<Type>> {
         match ty.kind() {
@@ -91,6 +113,21 @@ impl Program {
             TypeKind::Tuple(fields) => vec![fields.clone()],
             TypeKind::Data(_) => self.declared(ty).iter().map(|c| c.fields.clone()).collect(),
         }
+    }
+}
+
+impl Function {
+    /// Whether a parameter, a pattern or a local function in here has this name.
+    pub fn binds(&self, name: Name) -> bool {
+        let any = |patterns: &[Pattern]| {
+            patterns.iter().flat_map(Pattern::variables).any(|(bound, _)| bound == name)
+        };
+        any(&self.signature.params)
+            || self.body.walk().any(|expr| match &expr.kind {
+                Kind::Case(patterns) => any(patterns),
+                Kind::Let(signature) => signature.name == name || any(&signature.params),
+                _ => false,
+            })
     }
 }
 

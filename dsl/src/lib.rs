@@ -5,6 +5,9 @@ mod heap;
 mod interpreter;
 pub mod jit;
 mod prim;
+mod printer;
+pub mod random;
+mod syntax;
 mod types;
 
 pub use ast::{Expr, Function, Kind, Pattern, Program, Shape, Signature};
@@ -13,4 +16,5 @@ pub use interpreter::{
     CALL_STEPS, CASE_STEPS, CONSTRUCTOR_STEPS, Failure, Limits, Returned, interpret,
 };
 pub use prim::{MAX_INT, MIN_INT, Prim};
+pub use syntax::{MAX_NESTING, SourceError, parse, parse_value};
 pub use types::{Constructor, Datatype, Name, Type, TypeKind};

@@ -85,6 +85,11 @@ prims! {
 }
 
 impl Prim {
+    /// The overloads of an operator or a built-in function.
+    pub fn spelled(spelling: &str) -> impl Iterator<Item = Prim> {
+        Prim::ALL.iter().copied().filter(move |prim| prim.spelling() == spelling)
+    }
+
     /// The binding strength of an infix operator, on Standard ML's scale.
     pub fn precedence(self) -> Option<u8> {
         match self.spelling() {

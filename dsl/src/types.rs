@@ -93,6 +93,20 @@ impl Type {
         }
     }
 
+    /// This type and every type written inside it.
+    pub fn parts(self) -> impl Iterator<Item = Type> {
+        let mut pending = vec![self];
+        std::iter::from_fn(move || {
+            let next = pending.pop()?;
+            match next.kind() {
+                TypeKind::List(item) => pending.push(*item),
+                TypeKind::Tuple(fields) => pending.extend(fields),
+                _ => {}
+            }
+            Some(next)
+        })
+    }
+
     /// Whether values are built by constructors: everything but `int` and `real`.
     pub fn is_constructed(self) -> bool {
         !matches!(self.kind(), TypeKind::Int | TypeKind::Real)
