@@ -4,6 +4,7 @@ mod ast;
 mod heap;
 mod interpreter;
 pub mod jit;
+mod machine;
 mod prim;
 mod printer;
 pub mod random;
@@ -15,6 +16,7 @@ pub use heap::{Heap, MAX_FIELDS, Word};
 pub use interpreter::{
     CALL_STEPS, CASE_STEPS, CONSTRUCTOR_STEPS, Failure, Limits, Returned, interpret,
 };
+pub use machine::{Code, Machine};
 pub use prim::{MAX_INT, MIN_INT, Prim};
 pub use syntax::{MAX_NESTING, SourceError, parse, parse_value};
 pub use types::{Constructor, Datatype, Name, Type, TypeKind};
