@@ -11,6 +11,8 @@ use cranelift_codegen::{CodegenError, Context};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use memmap2::{Mmap, MmapMut};
 
+use crate::interpreter::with_stack;
+
 #[derive(Debug, thiserror::Error)]
 pub enum CompileError {
     #[error("cannot compile for this machine: {0}")]
@@ -76,7 +78,8 @@ impl Assembly {
             }
             builder.seal_all_blocks();
             builder.finalize(isa.frontend_config());
-            let compiled = context.compile(isa, &mut ControlPlane::default());
+            let control = &mut ControlPlane::default();
+            let compiled = with_stack(|| context.compile(isa, control));
             let code = compiled.map_err(|error| error.inner)?;
             assert!(code.buffer.relocs().is_empty(), "all calls are indirect");
             let locals = code.buffer.frame_layout().expect("a function has a frame");

@@ -180,6 +180,10 @@ impl<'a, 'f, 'p> Translator<'a, 'f, 'p> {
                 let cells = cells.map(Cell::Computed).collect();
                 self.finish(expr, Some(after))?;
                 self.emit.builder.switch_to_block(after);
+                if !self.is_flat() {
+                    // Every path to here has counted its steps. What is left is a failed path's.
+                    self.steps = 0;
+                }
                 Some(cells)
             }
         })?;
