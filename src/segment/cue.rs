@@ -1,0 +1,122 @@
+//! Facts about a component that a rule may read, each kept at a constant cost per union.
+
+use super::graph::PixelGraph;
+use crate::dsl::Word;
+
+/// A rule's parameter `MeanA` is component A's `Mean`, and so on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cue {
+    /// Of the smoothed intensity.
+    Mean,
+    Variance,
+    /// The number of pixels on the image's border.
+    Border,
+    /// The bounding box: its first and last columns and rows, counted from 0.
+    Left,
+    Top,
+    Right,
+    Bottom,
+    /// The mean colour.
+    Red,
+    Green,
+    Blue,
+}
+
+impl Cue {
+    pub const ALL: [Self; 10] = {
+        use Cue::*;
+        [Mean, Variance, Border, Left, Top, Right, Bottom, Red, Green, Blue]
+    };
+
+    pub fn name(self) -> &'static str {
+        ["Mean", "Variance", "Border", "Left", "Top", "Right", "Bottom", "Red", "Green", "Blue"]
+            [self as usize]
+    }
+
+    pub fn needs_color(self) -> bool {
+        matches!(self, Self::Red | Self::Green | Self::Blue)
+    }
+}
+
+/// Which cues are kept, and at which word of a component's row.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Cues {
+    places: [Option<u16>; Cue::ALL.len()],
+    pub count: usize,
+}
+
+impl Cues {
+    /// Adds a cue, with any that it depends on, after the `first` words and the earlier cues.
+    pub fn keep(&mut self, cue: Cue, first: usize) {
+        if cue == Cue::Variance {
+            self.keep(Cue::Mean, first);
+        }
+        if self.place(cue).is_none() {
+            self.places[cue as usize] = Some((first + self.count) as u16);
+            self.count += 1;
+        }
+    }
+
+    #[inline(always)]
+    pub fn place(&self, cue: Cue) -> Option<usize> {
+        self.places[cue as usize].map(usize::from)
+    }
+
+    /// Whether a cue depends on the pixels' values, and not only on where they are.
+    pub fn read_pixels(&self) -> bool {
+        [Cue::Mean, Cue::Red, Cue::Green, Cue::Blue].iter().any(|&cue| self.place(cue).is_some())
+    }
+
+    /// Writes the cues of a lone pixel into `row`, whose variance is 0 already.
+    #[inline(always)]
+    pub fn start(&self, row: &mut [Word], graph: &PixelGraph, pixel: u32) {
+        macro_rules! set {
+            ($cue:ident, $value:expr) => {
+                if let Some(place) = self.place(Cue::$cue) {
+                    row[place] = Word::real(f64::from($value));
+                }
+            };
+        }
+        let [x, y] = graph.position(pixel);
+        let channel = |i: usize| graph.planes[i.min(graph.planes.len() - 1)][pixel as usize];
+        let is_outer = |at: u32, length: usize| (at == 0) | (at as usize + 1 == length);
+        set!(Mean, graph.intensity(pixel));
+        set!(Border, u8::from(is_outer(x, graph.width) | is_outer(y, graph.height)));
+        set!(Left, x);
+        set!(Top, y);
+        set!(Right, x);
+        set!(Bottom, y);
+        set!(Red, channel(0));
+        set!(Green, channel(1));
+        set!(Blue, channel(2));
+    }
+
+    /// Writes the cues of the union of the rows at `a` and `b` into that at `to`, which may be
+    /// either of them. `share` is B's part of the union's pixels.
+    #[inline(always)]
+    pub fn join(&self, memory: &mut [Word], [a, b, to]: [usize; 3], share: f64) {
+        macro_rules! update {
+            ($cue:ident, $union:expr) => {
+                if let Some(i) = self.place(Cue::$cue) {
+                    let union = $union(memory[a + i].to_real(), memory[b + i].to_real());
+                    memory[to + i] = Word::real(union);
+                }
+            };
+        }
+        let mean = |a: f64, b: f64| a + (b - a) * share;
+        let least = |a: f64, b: f64| if a < b { a } else { b };
+        let most = |a: f64, b: f64| if a > b { a } else { b };
+        let gap = (self.place(Cue::Mean))
+            .map_or(0.0, |i| memory[b + i].to_real() - memory[a + i].to_real());
+        update!(Variance, |a, b| mean(a, b) + gap * gap * (share * (1.0 - share)));
+        update!(Mean, mean);
+        update!(Border, |a: f64, b: f64| a + b);
+        update!(Left, least);
+        update!(Top, least);
+        update!(Right, most);
+        update!(Bottom, most);
+        update!(Red, mean);
+        update!(Green, mean);
+        update!(Blue, mean);
+    }
+}

@@ -1,0 +1,173 @@
+//! Union-find by rank, in which only components of two or more pixels take up a row.
+//!
+//! Most unions add a lone pixel to a larger component, so there are about a quarter as many rows
+//! as pixels, and they stay in cache.
+
+use std::hint::select_unpredictable;
+
+use super::graph::{ALONE, are_apart};
+
+/// Rows 0 and 1 stand for a lone pixel at an edge's end A and at its end B.
+pub(super) const FIRST_ROW: u32 = 2;
+
+/// A union of two components, by their rows.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Union {
+    pub a: u32,
+    pub b: u32,
+    /// The survivor's row, or a new one for two lone pixels.
+    pub to: u32,
+    pub a_survives: bool,
+}
+
+impl Union {
+    /// `fresh` is the first row that is not yet in use.
+    #[inline(always)]
+    pub fn new(a: u32, b: u32, a_survives: bool, fresh: u32) -> Self {
+        let survivor = select_unpredictable(a_survives, a, b);
+        Self { a, b, to: select_unpredictable(survivor < FIRST_ROW, fresh, survivor), a_survives }
+    }
+}
+
+/// A partition of nodes. A node is a pixel, or a component of a contracted graph.
+#[derive(Debug, Default)]
+pub(super) struct Forest {
+    /// For each node, a row in its component's tree, or [`ALONE`].
+    pub row_of: Vec<u32>,
+    parents: Vec<u32>,
+    roots: Vec<Root>,
+    /// The number of rows in use.
+    pub rows: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Root {
+    size: u32,
+    rank: u32,
+}
+
+const LONE_PIXEL: Root = Root { size: 1, rank: 0 };
+
+impl Forest {
+    /// Makes every one of `pixels` a component of its own.
+    pub fn reset(&mut self, pixels: usize) {
+        self.row_of.clear();
+        self.row_of.resize(pixels, ALONE);
+        self.rows = FIRST_ROW;
+        self.reserve(FIRST_ROW);
+        self.parents[ALONE as usize] = ALONE;
+    }
+
+    /// Like `clone`, but into the memory that this already has.
+    pub fn copy_from(&mut self, other: &Self) {
+        self.row_of.clone_from(&other.row_of);
+        self.parents.clone_from(&other.parents);
+        self.roots.clone_from(&other.roots);
+        self.rows = other.rows;
+    }
+
+    /// Makes room for this many rows in all.
+    pub fn reserve(&mut self, rows: u32) {
+        let rows = self.parents.len().max(rows as usize);
+        self.parents.resize(rows, ALONE);
+        self.roots.resize(rows, LONE_PIXEL);
+    }
+
+    /// The row of a node's component, or [`ALONE`].
+    #[inline(always)]
+    pub fn find(&mut self, node: u32) -> u32 {
+        self.root(self.row_of[node as usize])
+    }
+
+    #[inline(always)]
+    fn root(&mut self, row: u32) -> u32 {
+        let mut root = self.parents[row as usize];
+        while self.parents[root as usize] != root {
+            root = self.parents[root as usize];
+            self.parents[row as usize] = root;
+        }
+        root
+    }
+
+    /// False only if both nodes lie in one component. This does not branch.
+    #[inline(always)]
+    pub fn may_be_apart(&self, nodes: [u32; 2]) -> bool {
+        let [a, b] = nodes.map(|node| self.parents[self.row_of[node as usize] as usize]);
+        are_apart(a, b)
+    }
+
+    #[inline(always)]
+    pub fn size(&self, row: u32) -> u32 {
+        self.roots[row as usize].size
+    }
+
+    /// The union of the components of two nodes, unless they are one already.
+    #[inline(always)]
+    pub fn propose(&mut self, [a, b]: [u32; 2]) -> Option<Union> {
+        let (a, b) = (self.find(a), self.find(b));
+        are_apart(a, b).then(|| {
+            let a_survives = self.roots[a as usize].rank > self.roots[b as usize].rank;
+            Union::new(a, b.max(1), a_survives, self.rows)
+        })
+    }
+
+    /// Carries out what [`Self::propose`] gave for `nodes`. A new row must have been reserved.
+    #[inline(always)]
+    pub fn join(&mut self, nodes: [u32; 2], Union { a, b, to, .. }: Union) {
+        let [first, second] = [a, b].map(|row| self.roots[row as usize]);
+        let rank = first.rank.max(second.rank) + u32::from(first.rank == second.rank);
+        self.roots[to as usize] = Root { size: first.size + second.size, rank };
+        for row in [a, b, to] {
+            self.parents[row as usize] = to;
+        }
+        self.parents[ALONE as usize] = ALONE;
+        for node in nodes {
+            self.row_of[node as usize] = to;
+        }
+        self.rows += u32::from(to == self.rows);
+    }
+
+    /// Points every node at the root of its tree.
+    pub fn flatten(&mut self) {
+        for row in FIRST_ROW..self.rows {
+            self.root(row);
+        }
+        for row in &mut self.row_of {
+            *row = self.parents[*row as usize];
+        }
+    }
+
+    /// Replaces each node's row by the number of its component, counting in the order of their
+    /// first nodes. `visit` gets each component's first node and row. Returns their count, and
+    /// leaves the forest fit only to be reset.
+    pub fn number(&mut self, mut visit: impl FnMut(u32, u32)) -> usize {
+        self.flatten();
+        let (numbers, mut count) = (&mut self.parents, 0);
+        numbers.fill(u32::MAX);
+        for (node, row) in (0..).zip(&mut self.row_of) {
+            let number = &mut numbers[*row as usize];
+            if *number == u32::MAX || *row == ALONE {
+                visit(node, *row);
+                *number = count;
+                count += 1;
+            }
+            *row = *number;
+        }
+        count as usize
+    }
+
+    /// The forest whose nodes are the components with these rows.
+    pub fn contract(&self, rows: &[u32]) -> Self {
+        let mut roots = vec![LONE_PIXEL; FIRST_ROW as usize];
+        let renumber = |&row: &u32| {
+            if row == ALONE {
+                return ALONE;
+            }
+            roots.push(self.roots[row as usize]);
+            roots.len() as u32 - 1
+        };
+        let row_of = rows.iter().map(renumber).collect();
+        let rows = roots.len() as u32;
+        Self { row_of, parents: (0..rows).collect(), roots, rows }
+    }
+}
