@@ -2,10 +2,9 @@
 
 use std::path::Path;
 
-use rayon::prelude::*;
-
 use super::decode::{decode, decode_like};
 use super::layout::{Pair, find_pairs};
+use super::parallel::in_parallel;
 use super::pixels::Values;
 use super::{Folders, Reading, Sample, SampleId, Split, SplitRule, generate};
 use crate::{Error, Result};
@@ -40,6 +39,13 @@ impl Dataset {
         self.pairs.as_ref().map(|pairs| (&*pairs[index].image, pairs[index].truth.path()))
     }
 
+    /// Every file of the data set.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.pairs.iter().flatten().flat_map(|pair| {
+            [&pair.image].into_iter().chain(&pair.color).chain(pair.truth.files()).map(|f| &**f)
+        })
+    }
+
     pub fn split(&self, rule: &SplitRule) -> Result<Split> {
         rule.apply(&self.names)
     }
@@ -48,7 +54,7 @@ impl Dataset {
     /// have 8 bits.
     pub fn white(&self, indices: &[usize]) -> Result<Option<f64>> {
         let Some(pairs) = &self.pairs else { return Ok(None) };
-        let whites = in_parallel(indices, |index| {
+        let whites = in_parallel(indices, |&index| {
             let path = &pairs[index].image;
             let pixels = decode(path)?;
             let is_float = matches!(pixels.values, Values::Float(_));
@@ -68,7 +74,7 @@ impl Dataset {
 
     /// Reads these samples in parallel.
     pub fn load(&self, indices: &[usize], reading: Reading) -> Result<Vec<Sample>> {
-        in_parallel(indices, |index| self.sample(index, reading))
+        in_parallel(indices, |&index| self.sample(index, reading))
     }
 
     pub fn sample(&self, index: usize, reading: Reading) -> Result<Sample> {
@@ -87,13 +93,4 @@ impl Dataset {
         }
         Ok(Sample { id, image: pixels.to_image(&pair.image, reading), truth })
     }
-}
-
-/// Maps in parallel. The error is that of the first index to fail, whatever the thread count.
-pub(crate) fn in_parallel<T: Send>(
-    indices: &[usize],
-    work: impl Fn(usize) -> Result<T> + Sync,
-) -> Result<Vec<T>> {
-    let results: Vec<_> = indices.par_iter().map(|&index| work(index)).collect();
-    results.into_iter().collect()
 }

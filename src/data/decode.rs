@@ -3,7 +3,8 @@
 use std::fs;
 use std::path::Path;
 
-use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader};
+use image::codecs::png::PngDecoder;
+use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, Limits};
 
 use super::decode_tiff::decode_tiff;
 use super::pixels::{Pixels, Values};
@@ -44,7 +45,15 @@ fn decode_any(path: &Path) -> Result<Pixels, Cause> {
     if format == ImageFormat::Tiff {
         return decode_tiff(path);
     }
-    let mut decoder = reader.into_decoder()?;
+    let mut decoder: Box<dyn ImageDecoder> = if format == ImageFormat::Png {
+        let decoder = PngDecoder::with_limits(reader.into_inner(), Limits::default())?;
+        if decoder.is_apng()? {
+            return Err("an animated PNG (a stack); save each frame as a file of its own".into());
+        }
+        Box::new(decoder)
+    } else {
+        Box::new(reader.into_decoder()?)
+    };
     let (width, height) = check_size(decoder.dimensions())?;
     let lossy = format == ImageFormat::Jpeg;
     if lossy && !jpeg_is_whole(&fs::read(path)?) {

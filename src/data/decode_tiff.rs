@@ -30,11 +30,16 @@ pub(super) fn decode_tiff(path: &Path) -> Result<Pixels, Cause> {
 /// Further pages may only be smaller copies of the first, such as a thumbnail.
 fn refuse_stack(decoder: &mut Decoder<impl Read + Seek>) -> Result<(), Cause> {
     const REDUCED_COPY: u32 = 1;
-    while decoder.more_images() {
+    // ImageJ may write only the first page's directory, and count the pages in its description.
+    let description = decoder.get_tag_ascii_string(Tag::ImageDescription).unwrap_or_default();
+    let mut is_stack = description.starts_with("ImageJ=")
+        && description.lines().any(|line| line.starts_with("images=") && line != "images=1");
+    while !is_stack && decoder.more_images() {
         decoder.next_image()?;
-        if decoder.find_tag_unsigned(Tag::NewSubfileType)?.unwrap_or(0) & REDUCED_COPY == 0 {
-            return Err("a multi-page TIFF (a stack); save each page as a file of its own".into());
-        }
+        is_stack = decoder.find_tag_unsigned(Tag::NewSubfileType)?.unwrap_or(0) & REDUCED_COPY == 0;
+    }
+    if is_stack {
+        return Err("a multi-page TIFF (a stack); save each page as a file of its own".into());
     }
     Ok(decoder.seek_to_image(0)?)
 }

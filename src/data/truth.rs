@@ -24,6 +24,13 @@ impl Truth {
         path
     }
 
+    pub fn files(&self) -> &[PathBuf] {
+        match self {
+            Self::Mask(path) | Self::Labels(path) => std::slice::from_ref(path),
+            Self::Votes(_, files) => files,
+        }
+    }
+
     /// Reads the truth of `image`, which was read from `image_path`.
     pub fn read(&self, image_path: &Path, image: &Pixels) -> Result<Labels> {
         let Pixels { width, height, .. } = *image;

@@ -1,14 +1,13 @@
 //! Label images and pictures as files.
 
-use std::fs::File;
-use std::io::{self, Cursor, Write};
+use std::io::{self, Cursor};
 use std::path::Path;
 
 use image::RgbImage;
 use png::{BitDepth, ColorType};
 use tiff::encoder::{Compression, DeflateLevel, TiffEncoder, colortype};
 
-use super::Labels;
+use super::{Labels, write_output};
 use crate::{Error, Result};
 
 /// A file format for label images. Each holds the ids as they are, counting from 0.
@@ -43,7 +42,7 @@ impl LabelFormat {
         let bytes = match self {
             Self::Png if labels.count > 1 << 16 => {
                 let cause = format!(
-                    "{} segments do not fit in a PNG, which holds 65536; write TIFF (.tif) or .npy",
+                    "{} segments do not fit in a PNG, which holds 65536; write .tif or .npy (for a folder, with --format)",
                     labels.count
                 );
                 return Err(Error::input(path, cause));
@@ -54,19 +53,6 @@ impl LabelFormat {
         };
         write_output(path, &bytes.map_err(|cause| Error::write(path, cause))?)
     }
-}
-
-/// Replaces `path` in one step. It does not wait for the disk, which would take longer than
-/// segmenting a small image.
-pub(crate) fn write_output(path: &Path, bytes: &[u8]) -> Result<()> {
-    let write = || -> io::Result<()> {
-        let folder = path.parent().unwrap_or(path);
-        let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
-        file.write_all(bytes)?;
-        file.persist(path)?;
-        Ok(())
-    };
-    write().map_err(|cause| Error::write(path, cause))
 }
 
 /// A picture as the bytes of a PNG file.

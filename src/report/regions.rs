@@ -8,8 +8,8 @@ use crate::data::{Image, Labels};
 /// One row of the table of segments. Coordinates count pixels from 0 at the top left, and the
 /// bounding box includes all four of its sides.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
-pub struct Region<'a> {
-    pub image: std::borrow::Cow<'a, str>,
+pub struct Region {
+    pub image: String,
     pub segment: usize,
     pub area: usize,
     pub centroid_x: f64,
@@ -23,7 +23,7 @@ pub struct Region<'a> {
 }
 
 /// Measures the segments of the image called `name`, in the order of their ids.
-pub fn regions<'a>(name: &'a str, image: &Image, segments: &Labels) -> Vec<Region<'a>> {
+pub fn regions(name: &str, image: &Image, segments: &Labels) -> Vec<Region> {
     let blank = Region { image: csv_text(name), left: usize::MAX, ..Region::default() };
     let mut regions: Vec<_> =
         (0..segments.count).map(|segment| Region { segment, ..blank.clone() }).collect();

@@ -1,7 +1,5 @@
 //! Tables as CSV, and as aligned text.
 
-use std::borrow::Cow;
-
 use serde::Serialize;
 
 use crate::{Error, Result};
@@ -16,9 +14,9 @@ pub fn csv<Row: Serialize>(rows: impl IntoIterator<Item = Row>) -> Result<Vec<u8
 }
 
 /// User text for a CSV cell. A leading apostrophe stops a spreadsheet from running it as a formula.
-pub fn csv_text(text: &str) -> Cow<'_, str> {
+pub fn csv_text(text: &str) -> String {
     if text.trim_start().starts_with(['=', '+', '-', '@']) {
-        format!("'{text}").into()
+        format!("'{text}")
     } else {
         text.into()
     }

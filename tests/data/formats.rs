@@ -124,6 +124,19 @@ fn a_stack_is_refused() {
     let dir = Scratch::new();
     dir.save_tiff::<colortype::Gray8>("a.tif", 2, &[&[1, 2], &[3, 4]]);
     assert_mentions(dir.image("a.tif").unwrap_err(), &["a.tif", "multi-page"]);
+
+    let mut tiff = TiffEncoder::new(File::create(dir.path("imagej.tif")).unwrap()).unwrap();
+    let mut page = tiff.new_image::<colortype::Gray8>(1, 1).unwrap();
+    page.encoder().write_tag(Tag::ImageDescription, "ImageJ=1.54\nimages=5\n").unwrap();
+    page.write_data(&[1]).unwrap();
+    assert_mentions(dir.image("imagej.tif").unwrap_err(), &["multi-page"]);
+
+    let mut encoder = png::Encoder::new(File::create(dir.path("a.png")).unwrap(), 1, 1);
+    encoder.set_animated(2, 0).unwrap();
+    let mut frames = encoder.write_header().unwrap();
+    [[1], [2]].iter().for_each(|frame| frames.write_image_data(frame).unwrap());
+    frames.finish().unwrap();
+    assert_mentions(dir.image("a.png").unwrap_err(), &["a.png", "animated"]);
 }
 
 #[test]
