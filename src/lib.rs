@@ -1,5 +1,6 @@
 //! ADATE-style evolution of programs, and of image segmentation rules above all.
 
+pub mod bench;
 pub mod data;
 mod error;
 pub mod files;

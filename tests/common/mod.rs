@@ -122,3 +122,22 @@ pub fn real_data(name: &str) -> PathBuf {
     let root = std::env::var_os("EVOSEG_DATA").expect("EVOSEG_DATA names the data sets' folder");
     fs::canonicalize(Path::new(&root).join(name)).expect("the data set is in EVOSEG_DATA")
 }
+
+/// A folder whose `data` holds six noisy images, `0` to `5`, each of a bright square.
+pub fn squares() -> Scratch {
+    let dir = Scratch::new();
+    for index in 0..6 {
+        let inside = |x, y| (4 + index..24 + 2 * index).contains(&x) && (8..28).contains(&y);
+        let noise = |x: u32, y: u32| (x * 7919 + y * y * 104_729 + index * x * y) % 23;
+        let value = |x, y| (noise(x, y) + if inside(x, y) { 90 + 8 * index } else { 60 }) as u8;
+        dir.save(&format!("data/images/{index}.png"), grey(40, 36, value));
+        dir.save(&format!("data/masks/{index}.png"), grey(40, 36, |x, y| inside(x, y).into()));
+    }
+    dir
+}
+
+/// The names of the images in the first method's part of the output of `bench --json`.
+pub fn image_names(output: &serde_json::Value) -> Vec<&str> {
+    let images = output["methods"][0]["images"].as_array().unwrap();
+    images.iter().map(|image| image["name"].as_str().unwrap()).collect()
+}
