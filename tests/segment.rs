@@ -118,6 +118,17 @@ fn no_output_overwrites_an_input_or_another_output() {
 }
 
 #[test]
+#[cfg(unix)]
+fn an_output_is_written_through_a_link() {
+    let dir = halves();
+    dir.write("kept.png", "old");
+    std::os::unix::fs::symlink("kept.png", dir.path("link.png")).unwrap();
+    dir.run("segment a.png --out link.png");
+    assert!(dir.path("link.png").is_symlink());
+    assert_eq!(png_ids(&dir, "kept.png").len(), 8);
+}
+
+#[test]
 fn pictures_and_the_table_show_the_segments() {
     let dir = halves();
     dir.write("=1+1.png", dir.read("a.png"));

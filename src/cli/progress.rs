@@ -30,7 +30,8 @@ impl Progress {
                 state.set_pos(done as u64);
             });
             self.bar.set_message(message.to_owned());
-        } else if let Ok(mut last_line) = self.last_line.try_lock()
+        } else if done < total
+            && let Ok(mut last_line) = self.last_line.try_lock()
             && last_line.elapsed() >= LINE_INTERVAL
         {
             *last_line = Instant::now();

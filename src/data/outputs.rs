@@ -53,6 +53,8 @@ fn resolve(path: &Path) -> PathBuf {
 /// which would take longer than segmenting a small image.
 pub fn write_output(path: &Path, bytes: &[u8]) -> Result<()> {
     let write = || -> io::Result<()> {
+        // A link is written through, and not replaced.
+        let path = &if path.is_symlink() { resolve(path) } else { path.into() };
         let folder = path.parent().unwrap_or(path);
         fs::create_dir_all(folder)?;
         let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
