@@ -51,6 +51,16 @@ fn descent_improves_on_the_gradient_alone() {
 }
 
 #[test]
+fn copies_of_a_lone_image_steer_learning_but_are_not_reported() {
+    let samples = generated(1, GREY);
+    let [alone, copied] =
+        [1, 8].map(|batch| learnt(&samples, Options { batch, ..quick(Learner::Cc) }));
+    assert_ne!(alone.weights(), copied.weights());
+    assert_eq!(copied.trained_on(), [samples[0].id.clone()]);
+    assert!((copied.training_error() - rand_error(&copied, &samples)).abs() < 1e-9);
+}
+
+#[test]
 fn the_seed_decides_the_model_and_the_threads_do_not() {
     let samples = generated(5, GREY);
     for learner in [Learner::Cc, Learner::Wc, Learner::Iid] {
@@ -114,12 +124,14 @@ fn flat_and_tiny_images_are_one_segment() {
 #[test]
 fn an_image_in_the_other_colour_mode_is_converted() {
     let color = Reading { color: true, white: None };
-    let (greys, colors) = (generated(1, GREY), generated(1, color));
+    let greys = generated(1, GREY);
     let image = &greys[0].image;
     let tripled = Image { planes: vec![image.planes[0].clone(); 3], ..*image };
+    let colors = [Sample { image: tripled.clone(), ..greys[0].clone() }];
     let color_model = learn(&colors, color, &quick(Learner::Cc), |_| {}).unwrap();
     for model in [learnt(&greys, quick(Learner::Cc)), color_model] {
-        assert!(model.segment(image).count > 1 && model.segment(image) == model.segment(&tripled));
+        assert!(model.segment(image).count > 1);
+        assert!(model.segment(image) == model.segment(&tripled));
     }
 }
 

@@ -36,7 +36,7 @@ pub struct RegionGraph {
 
 /// What gives each feature a mean of 0 and a variance of 1 over the training edges.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Standardiser {
+pub struct Standardiser {
     pub means: Features,
     pub factors: Features,
 }

@@ -5,14 +5,13 @@ use rand::seq::IndexedRandom;
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 
-use super::affinity::Segmenter;
 use super::features::{Extractor, Features, Standardiser};
 use super::filters::FilterBank;
 use super::kruskal::Tree;
 use super::model::Model;
 use super::options::{Learner, Options, Regularisation};
 use super::pegasos::{Example, Pegasos};
-use super::roc::{RocPoint, best_threshold};
+use super::roc::best_threshold;
 use super::svm::linear_svm;
 use crate::data::scores::mean;
 use crate::data::{Reading, Sample};
@@ -56,36 +55,41 @@ pub fn learn(
 
     let stage = Stage::Features;
     progress(Progress { stage, done: 0, total: 1, rand_error: None });
-    let images: Vec<_> = samples.iter().map(|sample| &sample.image).collect();
+    let copies = shrunk_copies(samples, options.batch);
+    let all: Vec<_> = samples.iter().chain(&copies).collect();
+    let images: Vec<_> = all.iter().map(|sample| &sample.image).collect();
     let filters = FilterBank::learn(&images, &mut stream(options, Stream::Filters));
     let extractor = Extractor { sigma: options.sigma, min_area: options.min_area, filters };
-    let mut examples: Vec<_> = samples.par_iter().map(|s| Example::new(&extractor, s)).collect();
+    let mut examples: Vec<_> = all.par_iter().map(|s| Example::new(&extractor, s)).collect();
     let standardiser = Standardiser::fit(examples.iter().flat_map(|example| &example.features));
     examples.iter_mut().for_each(|example| standardiser.apply(&mut example.features));
     progress(Progress { stage, done: 1, total: 1, rand_error: None });
 
     let lambda = match (options.regularisation, samples) {
+        (Regularisation::Usual, _) => options.learner.usual_lambda(),
         (Regularisation::Fixed(lambda), _) => lambda,
         (Regularisation::Validated, [only]) => {
             let mut parts: Vec<_> = quarters(only)?.map(|s| Example::new(&extractor, &s)).collect();
             parts.iter_mut().for_each(|part| standardiser.apply(&mut part.features));
             validate(&parts, options, &mut progress)
         }
-        (Regularisation::Validated, _) => validate(&examples, options, &mut progress),
+        (Regularisation::Validated, _) => {
+            validate(&examples[..samples.len()], options, &mut progress)
+        }
     };
     let examples: Vec<_> = examples.iter().collect();
-    let fit = train(&examples, options, Stage::Training { lambda }, lambda, &mut progress);
+    let classifier = train(&examples, options, Stage::Training { lambda }, lambda, &mut progress);
 
     let model = Model {
         learner: options.learner,
         reading,
         trained_on: samples.iter().map(|sample| sample.id.clone()).collect(),
         lambda,
-        training_error: fit.rand_error,
+        training_error: classifier.rand_error(&examples[..samples.len()], options),
         extractor,
         standardiser,
-        weights: fit.weights,
-        threshold: fit.threshold,
+        weights: classifier.weights,
+        threshold: classifier.threshold,
     };
     match model.fault() {
         None => Ok(model),
@@ -93,11 +97,16 @@ pub fn learn(
     }
 }
 
-/// An edge classifier, and its mean Rand error on the images that it was trained on.
-struct Fit {
+/// Decides which edges to keep.
+struct Classifier {
     weights: Features,
     threshold: f32,
-    rand_error: f64,
+}
+
+impl Classifier {
+    fn rand_error(&self, examples: &[&Example], options: &Options) -> f64 {
+        mean(&trees(examples, options, &self.weights), |tree| tree.rand_error(self.threshold))
+    }
 }
 
 /// Each use of chance has its own stream, so that changing one leaves the others as they were.
@@ -133,6 +142,17 @@ fn check(samples: &[Sample], reading: Reading) -> Result<()> {
     Ok(())
 }
 
+/// Copies that bring a very small training set up to four images, or to `batch` if that is fewer.
+///
+/// One image's Rand error hangs on a few edges, which the threshold and the choice of the best
+/// iterate would fit too closely. A copy has other super-pixels, and so other such edges.
+fn shrunk_copies(samples: &[Sample], batch: usize) -> Vec<Sample> {
+    const FACTORS: [f64; 3] = [0.9, 0.8, 0.7];
+    let missing = batch.min(1 + FACTORS.len()).saturating_sub(samples.len());
+    let copies = samples.iter().cycle().zip(FACTORS).take(missing);
+    copies.filter_map(|(sample, factor)| sample.rescaled(factor)).collect()
+}
+
 /// The quarters of an image that hold an object, of which there must be two.
 fn quarters(sample: &Sample) -> Result<impl Iterator<Item = Sample>> {
     let (width, height) = (sample.image.width.div_ceil(2), sample.image.height.div_ceil(2));
@@ -154,9 +174,8 @@ fn validate(examples: &[Example], options: &Options, progress: &mut impl FnMut(P
     let rest = examples.iter().enumerate().filter(|(position, _)| position % 3 != 1);
     let rest: Vec<_> = rest.map(|(_, example)| example).collect();
     let trials = Regularisation::CANDIDATES.map(|lambda| {
-        let fit = train(&rest, options, Stage::Validation { lambda }, lambda, progress);
-        let trees = trees(&held_out, options.learner.segmenter(), &fit.weights);
-        (lambda, mean(&trees, |tree| tree.rand_error(fit.threshold)))
+        let classifier = train(&rest, options, Stage::Validation { lambda }, lambda, progress);
+        (lambda, classifier.rand_error(&held_out, options))
     });
     trials.into_iter().fold(trials[0], |best, trial| if trial.1 < best.1 { trial } else { best }).0
 }
@@ -167,7 +186,7 @@ fn train(
     stage: Stage,
     lambda: f64,
     progress: &mut impl FnMut(Progress),
-) -> Fit {
+) -> Classifier {
     let mut rng = stream(options, Stream::Training);
     let descends = matches!(options.learner, Learner::Cc | Learner::Wc);
     let total = if descends { options.iterations } else { 1 };
@@ -176,13 +195,13 @@ fn train(
     if descends {
         return descend(examples, options, lambda, &mut rng, |done, e| report(done, Some(e)));
     }
-    let (weights, own_threshold) = linear_svm(examples, lambda, &mut rng);
-    let trees = trees(examples, options.learner.segmenter(), &weights);
-    let tuned = options.learner == Learner::Iid;
-    let threshold = if tuned { best_threshold(&trees).threshold } else { own_threshold };
-    let rand_error = mean(&trees, |tree| tree.rand_error(threshold));
-    report(1, Some(rand_error));
-    Fit { weights, threshold, rand_error }
+    let (weights, mut threshold) = linear_svm(examples, lambda, &mut rng);
+    if options.learner == Learner::Iid {
+        threshold = best_threshold(&trees(examples, options, &weights)).threshold;
+    }
+    let classifier = Classifier { weights, threshold };
+    report(1, Some(classifier.rand_error(examples, options)));
+    classifier
 }
 
 /// Runs Pegasos, and keeps the iterate with the least Rand error on all the examples.
@@ -192,29 +211,28 @@ fn descend(
     lambda: f64,
     rng: &mut ChaCha8Rng,
     mut report: impl FnMut(usize, f64),
-) -> Fit {
-    let segmenter = options.learner.segmenter();
-    let fit =
-        |weights, RocPoint { threshold, rand_error, .. }| Fit { weights, threshold, rand_error };
-    let judge = |weights| fit(weights, best_threshold(&trees(examples, segmenter, &weights)));
+) -> Classifier {
+    let judge = |weights| (weights, best_threshold(&trees(examples, options, &weights)));
     // Judging on all the examples this seldom adds a third to the time.
     let period = 3 * examples.len().div_ceil(options.batch);
-    let mut pegasos = Pegasos::new(segmenter, lambda);
+    let mut pegasos = Pegasos::new(options.learner.segmenter(), lambda);
     let mut best = judge(pegasos.weights());
     for done in 1..=options.iterations {
-        let weights = pegasos.weights();
         let candidate = if examples.len() <= options.batch {
-            Some(fit(weights, pegasos.step(examples)))
+            Some((pegasos.weights(), pegasos.step(examples)))
         } else {
             pegasos.step(&examples.sample(rng, options.batch).copied().collect::<Vec<_>>());
             (done % period == 0 || done == options.iterations).then(|| judge(pegasos.weights()))
         };
-        best = candidate.filter(|fit| fit.rand_error < best.rand_error).unwrap_or(best);
-        report(done, best.rand_error);
+        best = candidate.filter(|(_, point)| point.rand_error < best.1.rand_error).unwrap_or(best);
+        report(done, best.1.rand_error);
     }
-    best
+    Classifier { weights: best.0, threshold: best.1.threshold }
 }
 
-fn trees(examples: &[&Example], segmenter: Segmenter, weights: &Features) -> Vec<Tree> {
-    examples.par_iter().map(|example| example.tree(segmenter, weights).1).collect()
+fn trees(examples: &[&Example], options: &Options, weights: &Features) -> Vec<Tree> {
+    examples
+        .par_iter()
+        .map(|example| example.tree(options.learner.segmenter(), weights).1)
+        .collect()
 }

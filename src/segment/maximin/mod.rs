@@ -34,7 +34,7 @@ mod superpixels;
 mod svm;
 
 pub use affinity::{Affinities, Segmenter, scores};
-pub use features::{Extractor, FEATURES, Features, RegionGraph};
+pub use features::{Extractor, FEATURES, Features, RegionGraph, Standardiser};
 pub use filters::{Code, FILTERS, FilterBank, PATCH_SIDE};
 pub use graph::Graph;
 pub use kruskal::{LabelCounts, Pairs, Tree, TreeEdge};

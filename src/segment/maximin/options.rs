@@ -23,6 +23,8 @@ pub enum Learner {
 /// The weight lambda of the term lambda / 2 |w|^2 in the loss.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Regularisation {
+    /// The learner's [`Learner::usual_lambda`].
+    Usual,
     Fixed(f64),
     /// The one of [`Self::CANDIDATES`] that does best on a held-out part of the training images.
     Validated,
@@ -34,7 +36,8 @@ pub struct Options {
     pub regularisation: Regularisation,
     /// The number of Pegasos steps.
     pub iterations: usize,
-    /// The number of images in each step.
+    /// The number of images in each step. With fewer training images than this, and fewer than
+    /// four, shrunk copies make up the number.
     pub batch: usize,
     /// The smoothing before the gradient is taken.
     pub sigma: f64,
@@ -53,6 +56,10 @@ impl Learner {
             Self::Iid => "iid",
             Self::IidUntuned => "iid-untuned",
         }
+    }
+
+    pub fn usual_lambda(self) -> f64 {
+        if self == Self::Wc { 0.003 } else { 0.001 }
     }
 
     pub fn segmenter(self) -> Segmenter {
@@ -81,19 +88,23 @@ impl FromStr for Learner {
 }
 
 impl Regularisation {
-    pub const CANDIDATES: [f64; 4] = [1.0, 0.1, 0.01, 0.001];
+    pub const CANDIDATES: [f64; 4] = [0.1, 0.01, 0.001, 0.0001];
 }
 
 impl Options {
-    /// The default settings.
+    /// The default settings, which were chosen by cross-validation inside training images.
     pub fn new(learner: Learner) -> Self {
         Self {
             learner,
-            regularisation: Regularisation::Fixed(0.01),
+            regularisation: Regularisation::Fixed(if learner == Learner::Wc {
+                0.003
+            } else {
+                0.001
+            }),
             iterations: 1000,
             batch: 8,
             sigma: 1.0,
-            min_area: 16,
+            min_area: 8,
             seed: 0,
         }
     }

@@ -72,7 +72,8 @@ impl Pegasos {
             .collect();
 
         self.steps += 1;
-        let rate = 1.0 / (self.lambda * self.steps as f64);
+        // The usual rate, 1 / (lambda t), would wipe out the starting weights in the first step.
+        let rate = 1.0 / (self.lambda * self.steps as f64 + 1.0);
         for (i, weight) in self.weights.iter_mut().enumerate() {
             let gradient: f64 = gradients.iter().map(|gradient| gradient[i]).sum();
             *weight -= rate * (self.lambda * *weight + gradient);

@@ -8,8 +8,8 @@ use super::features::{FEATURES, Features};
 use super::pegasos::Example;
 
 const MAX_EPOCHS: usize = 100;
-/// LIBLINEAR's default bound on the spread of the projected gradient.
-const TOLERANCE: f32 = 0.1;
+/// The descent stops once the projected gradient's spread over an epoch is below this.
+const TOLERANCE: f32 = 0.01;
 
 /// The weights and the threshold that tell the edges inside an object from the others.
 ///
