@@ -61,6 +61,14 @@ fn copies_of_a_lone_image_steer_learning_but_are_not_reported() {
 }
 
 #[test]
+fn each_learner_has_its_own_lambda_under_shared_options() {
+    let (samples, shared) = (generated(1, GREY), quick(Learner::Cc));
+    let lambdas =
+        Learner::ALL.map(|learner| learnt(&samples, Options { learner, ..shared }).lambda());
+    assert_eq!(lambdas, [0.001, 0.003, 0.001, 0.001]);
+}
+
+#[test]
 fn the_seed_decides_the_model_and_the_threads_do_not() {
     let samples = generated(5, GREY);
     for learner in [Learner::Cc, Learner::Wc, Learner::Iid] {

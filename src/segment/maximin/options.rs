@@ -92,15 +92,12 @@ impl Regularisation {
 }
 
 impl Options {
-    /// The default settings, which were chosen by cross-validation inside training images.
+    /// The default settings, chosen by cross-validation inside training images. They differ in
+    /// `learner` only, so one set of options can serve several learners.
     pub fn new(learner: Learner) -> Self {
         Self {
             learner,
-            regularisation: Regularisation::Fixed(if learner == Learner::Wc {
-                0.003
-            } else {
-                0.001
-            }),
+            regularisation: Regularisation::Usual,
             iterations: 1000,
             batch: 8,
             sigma: 1.0,
