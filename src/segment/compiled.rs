@@ -10,6 +10,7 @@ use super::contract::{Contract, Extra};
 use super::cue::Cues;
 use super::forest::{FIRST_ROW, Union};
 use super::graph::PixelGraph;
+use super::machine::prefetch;
 use super::merge::Decide;
 use crate::dsl::jit::{AREAS, Kernel, Layout, Place};
 use crate::dsl::{Expr, Failure, Function, Limits, Name, Pattern, Program, Signature, Type, Word};
@@ -230,10 +231,15 @@ impl Decide for RuleState<'_> {
     }
 
     #[inline(always)]
-    fn prefetch(&self, pixel: u32) {
+    fn prefetch_pixel(&self, pixel: u32) {
         if self.reads_pixels {
-            std::hint::black_box(self.graph.intensity(pixel));
+            self.graph.planes.iter().for_each(|plane| prefetch(plane, pixel as usize));
         }
+    }
+
+    #[inline(always)]
+    fn prefetch_row(&self, row: u32) {
+        prefetch(self.memory, self.rule.size + row as usize * self.stride as usize);
     }
 
     #[inline(always)]
@@ -243,7 +249,7 @@ impl Decide for RuleState<'_> {
     }
 
     #[inline(always)]
-    fn decide(&mut self, weight: f32, union: Union) -> Result<bool, Failure> {
+    fn decide<const PIXELS: bool>(&mut self, weight: f32, union: Union) -> Result<bool, Failure> {
         let starts = self.pose(weight, union);
         let (rule, memory) = (self.rule, &mut self.memory[..]);
         if rule.decide.call(memory, starts)? != rule.contract.join {
@@ -252,7 +258,7 @@ impl Decide for RuleState<'_> {
         let [_, a, b, to] = starts.map(|start| start as usize);
         let [size_a, size_b] = [a, b].map(|row| memory[row + rule.size].to_real());
         memory[to + rule.size] = Word::real(size_a + size_b);
-        if self.cues.count > 0 {
+        if PIXELS {
             self.cues.join(memory, [a, b, to], size_b / (size_a + size_b));
         }
         Ok(true)

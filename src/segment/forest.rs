@@ -6,6 +6,7 @@
 use std::hint::select_unpredictable;
 
 use super::graph::{ALONE, are_apart};
+use super::machine::prefetch;
 
 /// Rows 0 and 1 stand for a lone pixel at an edge's end A and at its end B.
 pub(super) const FIRST_ROW: u32 = 2;
@@ -76,24 +77,42 @@ impl Forest {
     /// The row of a node's component, or [`ALONE`].
     #[inline(always)]
     pub fn find(&mut self, node: u32) -> u32 {
-        self.root(self.row_of[node as usize])
+        let root = self.root(self.row_of[node as usize]);
+        self.row_of[node as usize] = root;
+        root
     }
 
     #[inline(always)]
     fn root(&mut self, row: u32) -> u32 {
-        let mut root = self.parents[row as usize];
+        // Two steps nearly always suffice, so the processor can predict the loop.
+        let mut root = self.parents[self.parents[row as usize] as usize];
         while self.parents[root as usize] != root {
             root = self.parents[root as usize];
-            self.parents[row as usize] = root;
         }
+        self.parents[row as usize] = root;
         root
     }
 
-    /// False only if both nodes lie in one component. This does not branch.
+    /// A bit for each of up to 64 edges, the last one's lowest, which is 0 only if its ends lie in one component.
     #[inline(always)]
-    pub fn may_be_apart(&self, nodes: [u32; 2]) -> bool {
-        let [a, b] = nodes.map(|node| self.parents[self.row_of[node as usize] as usize]);
-        are_apart(a, b)
+    pub fn sift(&self, edges: impl Iterator<Item = [u32; 2]>) -> u64 {
+        let parent = |node: u32| self.parents[self.row_of[node as usize] as usize];
+        let apart = edges.map(|[a, b]| u64::from(are_apart(parent(a), parent(b))));
+        apart.fold(0, |bits, bit| 2 * bits + bit)
+    }
+
+    #[inline(always)]
+    pub fn prefetch_parent(&self, node: u32) {
+        prefetch(&self.parents, self.row_of[node as usize] as usize);
+    }
+
+    /// Returns the row that is likely to be the node's root.
+    #[inline(always)]
+    pub fn prefetch_root(&self, node: u32) -> u32 {
+        let row = self.parents[self.row_of[node as usize] as usize];
+        prefetch(&self.parents, row as usize);
+        prefetch(&self.roots, row as usize);
+        row
     }
 
     #[inline(always)]

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
+use super::machine::with_wide_vectors;
 use super::settings::Settings;
 use super::smoothing::{TASK_PIXELS, smooth};
 use super::sort::sort;
@@ -19,20 +20,24 @@ const MAX_PIXELS: usize = 1 << 29;
 pub struct Edge(u64);
 
 impl Edge {
+    #[inline(always)]
     fn new(key: u32, id: u32) -> Self {
         Self(u64::from(key) << 32 | u64::from(id))
     }
 
+    #[inline(always)]
     pub fn weight(self) -> f32 {
         f32::from_bits(self.key())
     }
 
     /// Four times pixel A, plus the direction to B: right, down, down-right or up-right.
+    #[inline(always)]
     pub fn id(self) -> u32 {
         self.0 as u32
     }
 
     /// No weight is negative, so weights are in the order of their bits.
+    #[inline(always)]
     pub(super) fn key(self) -> u32 {
         (self.0 >> 32) as u32
     }
@@ -145,6 +150,7 @@ impl<'a> PixelGraph<'a> {
     }
 
     /// Appends, in scan order, the edges from `rows` that lie between two cuts and two components.
+    #[inline(always)]
     fn scan<const PLANES: usize>(
         &self,
         rows: Range<usize>,
@@ -154,7 +160,7 @@ impl<'a> PixelGraph<'a> {
     ) {
         // Whole lines are tested at once, which vectorises, and only the chosen edges are visited.
         let mut keys = vec![0; 4 * self.width];
-        let mut chosen = vec![0u8; self.width.next_multiple_of(16)];
+        let mut chosen = vec![0u32; self.width.next_multiple_of(16)];
         for y in rows {
             let [least, end] = cuts.map(|(key, row)| key + u32::from(y < row));
             chosen.fill(0);
@@ -173,17 +179,17 @@ impl<'a> PixelGraph<'a> {
                 for x in 0..count {
                     keys[x] = length(lines.map(|[a, b]| a[x] - b[x])).to_bits();
                     let due = keys[x].wrapping_sub(least) < end - least;
-                    chosen[x] |= u8::from(due & are_apart(a[x], b[x])) << direction;
+                    chosen[x] |= u32::from(due & are_apart(a[x], b[x])) << direction;
                 }
             }
             for (block, flags) in chosen.as_chunks::<16>().0.iter().enumerate() {
-                let mut flags = nibbles(*flags);
-                edges.extend((0..flags.count_ones()).map(|_| {
+                let mut flags = nibbles(flags);
+                while flags != 0 {
                     let index = 64 * block + flags.trailing_zeros() as usize;
                     flags &= flags - 1;
                     let key = keys[index % 4 * self.width + index / 4];
-                    Edge::new(key, (4 * y * self.width + index) as u32)
-                }));
+                    edges.push(Edge::new(key, (4 * y * self.width + index) as u32));
+                }
             }
         }
     }
@@ -194,6 +200,10 @@ impl Batches {
     pub fn next(&mut self, graph: &PixelGraph, components: &[u32]) -> &[Edge] {
         self.fill(graph, self.next_cut(graph, components), components);
         &self.edges
+    }
+
+    pub fn restart(&mut self) {
+        self.start = Cut::default();
     }
 
     pub fn is_done(&self) -> bool {
@@ -230,10 +240,13 @@ impl Batches {
                 let top = top + band * band_rows;
                 let rows = top..graph.height.min(top + band_rows);
                 edges.clear();
-                match graph.planes.len() {
-                    3 => graph.scan::<3>(rows, cuts, components, edges),
-                    _ => graph.scan::<1>(rows, cuts, components, edges),
-                }
+                with_wide_vectors(
+                    #[inline(always)]
+                    || match graph.planes.len() {
+                        3 => graph.scan::<3>(rows, cuts, components, edges),
+                        _ => graph.scan::<1>(rows, cuts, components, edges),
+                    },
+                );
             });
             self.bands.iter().for_each(|band| self.edges.extend_from_slice(band));
         }
@@ -256,14 +269,8 @@ fn length<const PLANES: usize>(difference: [f32; PLANES]) -> f32 {
     }
 }
 
-/// Packs bytes that are below 16 into four bits each.
+/// Packs numbers that are below 16 into four bits each.
 #[inline(always)]
-fn nibbles(bytes: [u8; 16]) -> u64 {
-    let pack = |half: u64| {
-        let pairs = (half | half >> 4) & 0x00FF_00FF_00FF_00FF;
-        let quads = (pairs | pairs >> 8) & 0x0000_FFFF_0000_FFFF;
-        (quads | quads >> 16) & 0xFFFF_FFFF
-    };
-    let bytes = u128::from_le_bytes(bytes);
-    pack(bytes as u64) | pack((bytes >> 64) as u64) << 32
+fn nibbles(numbers: &[u32; 16]) -> u64 {
+    (0..16).fold(0, |packed, i| packed | u64::from(numbers[i]) << (4 * i))
 }

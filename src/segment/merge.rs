@@ -2,11 +2,16 @@
 
 use super::forest::{Forest, Union};
 use super::graph::{Batches, Edge, PixelGraph};
+use super::machine::prefetch;
 use crate::data::Labels;
 use crate::dsl::Failure;
 
-/// Edges are first sifted this many at a time, without branches, so that their loads overlap.
-const CHUNK: usize = 128;
+/// Edges are first sifted this many at a time, without branches.
+const CHUNK: usize = u64::BITS as usize;
+/// Rows are reserved for this many edges at a time.
+const BLOCK: usize = 16 * CHUNK;
+/// With more nodes than this, the loop waits mostly for memory.
+const CACHED_NODES: usize = 1 << 20;
 
 /// Why the loop ended before its last edge.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -26,13 +31,16 @@ pub(super) trait Decide {
     fn needs_pixels(&self) -> bool;
 
     /// Hints that a pixel will soon be met.
-    fn prefetch(&self, _pixel: u32) {}
+    fn prefetch_pixel(&self, _pixel: u32) {}
+
+    fn prefetch_row(&self, _row: u32) {}
 
     /// Says which pixels the two rows of lone pixels stand for in the next decision.
     fn meet(&mut self, pixels: [u32; 2]);
 
     /// Whether to carry out `union`. If so, the rule has updated its own state.
-    fn decide(&mut self, weight: f32, union: Union) -> Result<bool, Failure>;
+    /// `PIXELS` is what [`Self::needs_pixels`] returns.
+    fn decide<const PIXELS: bool>(&mut self, weight: f32, union: Union) -> Result<bool, Failure>;
 }
 
 /// A graph whose edges are stored as `E`.
@@ -70,26 +78,29 @@ pub(super) struct MergeLoop {
     postponed: Vec<[u32; 2]>,
 }
 
-/// Runs the whole loop on a graph whose edges are not yet sorted.
-pub(super) fn segment(
-    graph: &PixelGraph,
-    rule: &mut impl Decide,
-    min_size: usize,
-) -> Result<Labels, Stop> {
-    let mut merging = MergeLoop::default();
-    merging.restart(min_size, None).reset(graph.pixels());
-    let mut batches = Batches::default();
-    while !batches.is_done() {
-        merging.forest.flatten();
-        let edges = batches.next(graph, &merging.forest.row_of);
-        merging.offer(graph, edges, rule)?;
-    }
-    merging.join_small_segments();
-    let count = merging.forest.number(|_, _| {});
-    Ok(Labels { width: graph.width, height: graph.height, ids: merging.forest.row_of, count })
-}
-
 impl MergeLoop {
+    /// Runs both passes on a graph whose edges are not yet sorted.
+    pub fn segment(
+        &mut self,
+        graph: &PixelGraph,
+        batches: &mut Batches,
+        rule: &mut impl Decide,
+        min_size: usize,
+    ) -> Result<Labels, Stop> {
+        self.restart(min_size, None).reset(graph.pixels());
+        batches.restart();
+        while !batches.is_done() {
+            self.offer(graph, batches.next(graph, &self.forest.row_of), rule)?;
+            if !batches.is_done() {
+                self.forest.flatten();
+            }
+        }
+        self.join_small_segments();
+        let count = self.forest.number(|_, _| {});
+        let ids = std::mem::take(&mut self.forest.row_of);
+        Ok(Labels { width: graph.width, height: graph.height, ids, count })
+    }
+
     /// Forgets all refusals. The caller sets the forest that it gets back.
     pub fn restart(&mut self, min_size: usize, max_refusals: Option<usize>) -> &mut Forest {
         (self.min_size, self.max_refusals) = (min_size, max_refusals.unwrap_or(usize::MAX));
@@ -99,43 +110,63 @@ impl MergeLoop {
     }
 
     /// Asks the rule about each edge whose ends lie in different components.
-    pub fn offer<E: Copy + Default>(
+    pub fn offer<E: Copy>(
+        &mut self,
+        graph: &impl Graph<E>,
+        edges: &[E],
+        rule: &mut impl Decide,
+    ) -> Result<(), Stop> {
+        // Each case gets a loop of its own, with nothing in it that it does not need.
+        match (rule.needs_pixels(), self.forest.row_of.len() > CACHED_NODES) {
+            (false, false) => self.offer_with::<E, false, false>(graph, edges, rule),
+            (false, true) => self.offer_with::<E, false, true>(graph, edges, rule),
+            (true, false) => self.offer_with::<E, true, false>(graph, edges, rule),
+            (true, true) => self.offer_with::<E, true, true>(graph, edges, rule),
+        }
+    }
+
+    #[inline(never)]
+    fn offer_with<E: Copy, const PIXELS: bool, const PREFETCH: bool>(
         &mut self,
         graph: &impl Graph<E>,
         edges: &[E],
         rule: &mut impl Decide,
     ) -> Result<(), Stop> {
         let forest = &mut self.forest;
-        let mut sifted = [E::default(); CHUNK];
-        for chunk in edges.chunks(CHUNK) {
-            let mut count = 0;
-            for &edge in chunk {
-                sifted[count % CHUNK] = edge;
-                count += usize::from(forest.may_be_apart(graph.nodes(edge)));
-            }
-            if rule.needs_pixels() {
-                for &edge in &sifted[..count] {
-                    graph.nodes(edge).into_iter().for_each(|node| rule.prefetch(graph.pixel(node)));
+        for (block, first) in edges.chunks(BLOCK).zip((0..).step_by(BLOCK)) {
+            forest.reserve(forest.rows + BLOCK as u32);
+            rule.reserve(forest.rows + BLOCK as u32);
+            for (chunk, first) in block.chunks(CHUNK).zip((first..).step_by(CHUNK)) {
+                for line in (0..CHUNK).step_by(64 / size_of::<E>()) {
+                    prefetch(edges, first + 6 * CHUNK + line);
                 }
-            }
-            forest.reserve(forest.rows + CHUNK as u32);
-            rule.reserve(forest.rows + CHUNK as u32);
-            for &edge in &sifted[..count] {
-                let nodes = graph.nodes(edge);
-                let Some(union) = forest.propose(nodes) else { continue };
-                if rule.needs_pixels() {
-                    rule.meet(nodes.map(|node| graph.pixel(node)));
-                }
-                if rule.decide(graph.weight_of(edge), union)? {
-                    forest.join(nodes, union);
-                    continue;
-                }
-                self.refusals += 1;
-                if self.refusals > self.max_refusals {
-                    return Err(Stop::Refusals);
-                }
-                if has_small_side(forest, union, self.min_size) {
+                let sifted = match PREFETCH {
+                    true => u64::MAX,
+                    false => forest.sift(chunk.iter().map(|&edge| graph.nodes(edge))),
+                };
+                let mut pending = sifted.reverse_bits() >> (CHUNK - chunk.len());
+                while pending != 0 {
+                    let index = pending.trailing_zeros() as usize;
+                    pending &= pending - 1;
+                    if PREFETCH {
+                        prefetch_ahead::<E, PIXELS>(forest, graph, &edges[first + index..], rule);
+                    }
+                    let (edge, nodes) = (chunk[index], graph.nodes(chunk[index]));
+                    let Some(union) = forest.propose(nodes) else { continue };
+                    if PIXELS {
+                        rule.meet([graph.pixel(nodes[0]), graph.pixel(nodes[1])]);
+                    }
+                    if rule.decide::<PIXELS>(graph.weight_of(edge), union)? {
+                        forest.join(nodes, union);
+                        continue;
+                    }
+                    self.refusals += 1;
+                    if self.refusals > self.max_refusals {
+                        return Err(Stop::Refusals);
+                    }
+                    let is_small = has_small_side(forest, union, self.min_size);
                     self.postponed.push(nodes);
+                    self.postponed.truncate(self.postponed.len() - usize::from(!is_small));
                 }
             }
         }
@@ -152,6 +183,29 @@ impl MergeLoop {
                 forest.join(nodes, union);
             }
         }
+    }
+}
+
+/// Each step of a find needs the load before it, so each is fetched some edges after that one.
+#[inline(always)]
+fn prefetch_ahead<E: Copy, const PIXELS: bool>(
+    forest: &Forest,
+    graph: &impl Graph<E>,
+    edges: &[E],
+    rule: &impl Decide,
+) {
+    let Some(edges) = edges.first_chunk::<48>() else { return };
+    for node in graph.nodes(edges[47]) {
+        prefetch(&forest.row_of, node as usize);
+        if PIXELS {
+            rule.prefetch_pixel(graph.pixel(node));
+        }
+    }
+    for node in graph.nodes(edges[28]) {
+        forest.prefetch_parent(node);
+    }
+    for node in graph.nodes(edges[14]) {
+        rule.prefetch_row(forest.prefetch_root(node));
     }
 }
 

@@ -5,6 +5,7 @@ mod contract;
 mod cue;
 mod forest;
 mod graph;
+mod machine;
 pub mod maximin;
 mod merge;
 pub mod plain;

@@ -217,7 +217,7 @@ impl Decide for Kruskal {
         self.met = pixels;
     }
 
-    fn decide(&mut self, weight: f32, union: Union) -> Result<bool, Failure> {
+    fn decide<const PIXELS: bool>(&mut self, weight: f32, union: Union) -> Result<bool, Failure> {
         let Union { a, b, a_survives, .. } = union;
         self.merges.push(Merge { weight, a, b: 2 * b + u32::from(a_survives) });
         let ends = [a, b].into_iter().zip(self.met);

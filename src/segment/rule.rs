@@ -1,19 +1,28 @@
 //! A merge rule with its settings: a whole segmenter, and the text that holds it.
 
+use std::cell::Cell;
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
 use super::compiled::{CompiledRule, RuleState};
-use super::graph::PixelGraph;
-use super::merge::{self, Stop};
+use super::graph::{Batches, PixelGraph};
+use super::merge::{MergeLoop, Stop};
 use super::settings::Settings;
 use crate::data::{Image, Labels};
-use crate::dsl::{self, Program};
+use crate::dsl::{self, Program, Word};
 use crate::{Error, Result, files};
 
 /// The word that starts the comment which holds the settings, as TOML.
 const HEADER: &str = "settings:";
+
+/// A thread keeps its buffers after an image of up to this size.
+const MAX_KEPT_PIXELS: usize = 1 << 20;
+
+thread_local! {
+    /// On a batch of small images, faulting in fresh pages would take a fifth of the time.
+    static BUFFERS: Cell<(MergeLoop, Batches, Vec<Word>)> = Cell::default();
+}
 
 /// A segmenter. It prints as the text of a self-contained `.sml` file.
 ///
@@ -96,11 +105,14 @@ impl MergeRule {
     /// rule fails on any edge.
     pub fn segment(&self, image: &Image) -> Result<Labels> {
         let graph = PixelGraph::new(image, &self.settings)?;
-        let mut memory = vec![];
+        let (mut merging, mut batches, mut memory) = BUFFERS.take();
         let mut rule = RuleState::new(&self.compiled, &graph, &mut memory);
-        (rule.start(self.settings.scale).map_err(Stop::from))
-            .and_then(|()| merge::segment(&graph, &mut rule, self.settings.min_size))
-            .map_err(|stop| Error::Usage(stop.to_string()))
+        let labels = (rule.start(self.settings.scale).map_err(Stop::from))
+            .and_then(|()| merging.segment(&graph, &mut batches, &mut rule, self.settings.min_size));
+        if graph.pixels() <= MAX_KEPT_PIXELS {
+            BUFFERS.set((merging, batches, memory));
+        }
+        labels.map_err(|stop| Error::Usage(stop.to_string()))
     }
 }
 

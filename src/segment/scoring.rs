@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::compiled::{CompiledRule, RuleState};
 use super::forest::{FIRST_ROW, Union};
+use super::machine::prefetch;
 use super::merge::{Decide, MergeLoop, Stop};
 use super::prepared::{PreparedCase, Stage, Tally, Truth};
 use crate::data::scores::{f_score, mean};
@@ -79,6 +80,7 @@ impl PreparedCase {
         let mut rule = RuleState::new(rule, &self.graph, memory);
         rule.start(trial.scale)?;
         let mut reached: Option<&Stage> = None;
+        let replay = if rule.needs_pixels() { replay::<true> } else { replay::<false> };
         for stage in &self.stages {
             if !replay(stage, reached.map_or(FIRST_ROW, |last| last.rows), &mut rule)? {
                 break;
@@ -125,20 +127,21 @@ impl PreparedCase {
 
 /// Whether the rule makes all of a stage's merges. `fresh` is the first row that is not in use.
 #[inline(never)]
-fn replay(stage: &Stage, mut fresh: u32, rule: &mut RuleState) -> Result<bool, Failure> {
+fn replay<const PIXELS: bool>(stage: &Stage, mut fresh: u32, rule: &mut RuleState) -> Result<bool, Failure> {
     rule.reserve(stage.rows);
     let mut taken = 0;
     for merge in &stage.merges {
+        prefetch(std::slice::from_ref(merge), 200);
         let union = merge.union(fresh);
         fresh += u32::from(union.to == fresh);
-        if rule.needs_pixels() {
+        if PIXELS {
             rule.meet([union.a, union.b].map(|row| {
                 let pixel = stage.lone_pixels[taken];
                 taken += usize::from(row < FIRST_ROW);
                 pixel
             }));
         }
-        if !rule.decide(merge.weight, union)? {
+        if !rule.decide::<PIXELS>(merge.weight, union)? {
             return Ok(false);
         }
     }
@@ -191,10 +194,10 @@ impl<V: FnMut(&[Word], bool)> Decide for Recorder<'_, V> {
     }
 
     #[inline]
-    fn decide(&mut self, weight: f32, union: Union) -> Result<bool, Failure> {
+    fn decide<const PIXELS: bool>(&mut self, weight: f32, union: Union) -> Result<bool, Failure> {
         self.args.clear();
         self.args.extend(self.rule.args(weight, union));
-        let joins = self.rule.decide(weight, union)?;
+        let joins = self.rule.decide::<PIXELS>(weight, union)?;
         (self.visit)(self.args, joins);
         Ok(joins)
     }
