@@ -4,6 +4,7 @@
 //! Each component then has a row: its size, its threshold and its cues. The kernel reads its
 //! arguments from there and writes its verdict back, so a call copies nothing.
 
+use std::hint::select_unpredictable;
 use std::sync::Arc;
 
 use super::contract::{Contract, Extra};
@@ -56,9 +57,9 @@ pub(super) struct RuleState<'a> {
     rule: &'a CompiledRule,
     graph: &'a PixelGraph<'a>,
     cues: &'a Cues,
-    reads_pixels: bool,
+    pub reads_pixels: bool,
     stride: u32,
-    pub memory: &'a mut Vec<Word>,
+    memory: &'a mut Vec<Word>,
 }
 
 impl CompiledRule {
@@ -190,20 +191,6 @@ impl<'a> RuleState<'a> {
         Ok(())
     }
 
-    /// Copies the memory into `copy`, but with only the rows of lone pixels and then `rows`.
-    pub fn save(&self, rows: &[u32], copy: &mut Vec<Word>) {
-        let (size, stride) = (self.rule.size, self.stride as usize);
-        let first = size + FIRST_ROW as usize * stride;
-        grow(copy, first + rows.len() * stride);
-        copy[..first].copy_from_slice(&self.memory[..first]);
-        // Column by column, since a row is too short to pay for a call of `memcpy`.
-        for column in 0..stride {
-            for (copy, &row) in copy[first..].chunks_exact_mut(stride).zip(rows) {
-                copy[column] = self.memory[size + row as usize * stride + column];
-            }
-        }
-    }
-
     /// The flattened arguments of the call that [`Decide::decide`] would make.
     pub fn args(&mut self, weight: f32, union: Union) -> impl Iterator<Item = Word> {
         let (starts, memory) = (self.pose(weight, union), &*self.memory);
@@ -222,7 +209,8 @@ impl Decide for RuleState<'_> {
     fn reserve(&mut self, rows: u32) {
         // The kernel's bounds check reaches as far as the cues that are not kept.
         let unkept = self.rule.declared.count;
-        grow(self.memory, self.rule.size + rows as usize * self.stride as usize + unkept);
+        let words = self.rule.size + rows as usize * self.stride as usize + unkept;
+        self.memory.resize(words.max(self.memory.len()), Word(0));
     }
 
     #[inline(always)]
@@ -243,9 +231,14 @@ impl Decide for RuleState<'_> {
     }
 
     #[inline(always)]
-    fn meet(&mut self, [a, b]: [u32; 2]) {
-        self.cues.start(self.memory, self.graph, a);
-        self.cues.start(&mut self.memory[self.stride as usize..], self.graph, b);
+    fn meet(&mut self, union: Union, [a, b]: [u32; 2]) {
+        // Most unions have exactly one lone pixel, but on which side is hard to predict.
+        let (b_is_lone, row_b) = (union.b < FIRST_ROW, self.stride as usize);
+        let (row, pixel) = select_unpredictable(b_is_lone, (row_b, b), (0, a));
+        self.cues.start(&mut self.memory[row..], self.graph, pixel);
+        if union.a.max(union.b) < FIRST_ROW {
+            self.cues.start(self.memory, self.graph, a);
+        }
     }
 
     #[inline(always)]
@@ -263,9 +256,4 @@ impl Decide for RuleState<'_> {
         }
         Ok(true)
     }
-}
-
-/// Never shrinks, so that reused memory is not cleared again.
-fn grow(memory: &mut Vec<Word>, words: usize) {
-    memory.resize(words.max(memory.len()), Word(0));
 }

@@ -41,7 +41,9 @@ impl Cue {
 /// Which cues are kept, and at which word of a component's row.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Cues {
-    places: [Option<u16>; Cue::ALL.len()],
+    /// A bit for each cue.
+    kept: u32,
+    places: [usize; Cue::ALL.len()],
     pub count: usize,
 }
 
@@ -52,19 +54,20 @@ impl Cues {
             self.keep(Cue::Mean, first);
         }
         if self.place(cue).is_none() {
-            self.places[cue as usize] = Some((first + self.count) as u16);
+            self.places[cue as usize] = first + self.count;
+            self.kept |= 1 << cue as u32;
             self.count += 1;
         }
     }
 
     #[inline(always)]
     pub fn place(&self, cue: Cue) -> Option<usize> {
-        self.places[cue as usize].map(usize::from)
+        self.keeps_any(cue, cue).then_some(self.places[cue as usize])
     }
 
     /// Whether a cue depends on the pixels' values, and not only on where they are.
     pub fn read_pixels(&self) -> bool {
-        [Cue::Mean, Cue::Red, Cue::Green, Cue::Blue].iter().any(|&cue| self.place(cue).is_some())
+        self.keeps_any(Cue::Mean, Cue::Mean) || self.keeps_any(Cue::Red, Cue::Blue)
     }
 
     /// Writes the cues of a lone pixel into `row`, whose variance is 0 already.
@@ -77,18 +80,24 @@ impl Cues {
                 }
             };
         }
-        let [x, y] = graph.position(pixel);
-        let channel = |i: usize| graph.planes[i.min(graph.planes.len() - 1)][pixel as usize];
-        let is_outer = |at: u32, length: usize| (at == 0) | (at as usize + 1 == length);
         set!(Mean, graph.intensity(pixel));
-        set!(Border, u8::from(is_outer(x, graph.width) | is_outer(y, graph.height)));
-        set!(Left, x);
-        set!(Top, y);
-        set!(Right, x);
-        set!(Bottom, y);
-        set!(Red, channel(0));
-        set!(Green, channel(1));
-        set!(Blue, channel(2));
+        if self.keeps_any(Cue::Border, Cue::Bottom) {
+            let [x, y] = graph.position(pixel);
+            let is_outer = |at: u32, length: usize| (at == 0) | (at as usize + 1 == length);
+            set!(Border, u8::from(is_outer(x, graph.width) | is_outer(y, graph.height)));
+            if self.keeps_any(Cue::Left, Cue::Bottom) {
+                set!(Left, x);
+                set!(Top, y);
+                set!(Right, x);
+                set!(Bottom, y);
+            }
+        }
+        if self.keeps_any(Cue::Red, Cue::Blue) {
+            let channel = |i: usize| graph.planes[i.min(graph.planes.len() - 1)][pixel as usize];
+            set!(Red, channel(0));
+            set!(Green, channel(1));
+            set!(Blue, channel(2));
+        }
     }
 
     /// Writes the cues of the union of the rows at `a` and `b` into that at `to`, which may be
@@ -106,17 +115,26 @@ impl Cues {
         let mean = |a: f64, b: f64| a + (b - a) * share;
         let least = |a: f64, b: f64| if a < b { a } else { b };
         let most = |a: f64, b: f64| if a > b { a } else { b };
-        let gap = (self.place(Cue::Mean))
-            .map_or(0.0, |i| memory[b + i].to_real() - memory[a + i].to_real());
-        update!(Variance, |a, b| mean(a, b) + gap * gap * (share * (1.0 - share)));
+        if let Some(i) = self.place(Cue::Variance).and(self.place(Cue::Mean)) {
+            let gap = memory[b + i].to_real() - memory[a + i].to_real();
+            update!(Variance, |a, b| mean(a, b) + gap * gap * (share * (1.0 - share)));
+        }
         update!(Mean, mean);
         update!(Border, |a: f64, b: f64| a + b);
-        update!(Left, least);
-        update!(Top, least);
-        update!(Right, most);
-        update!(Bottom, most);
-        update!(Red, mean);
-        update!(Green, mean);
-        update!(Blue, mean);
+        if self.keeps_any(Cue::Left, Cue::Blue) {
+            update!(Left, least);
+            update!(Top, least);
+            update!(Right, most);
+            update!(Bottom, most);
+            update!(Red, mean);
+            update!(Green, mean);
+            update!(Blue, mean);
+        }
+    }
+
+    /// Whether a cue from `first` to `last` is kept. One test thus skips several cues.
+    #[inline(always)]
+    fn keeps_any(&self, first: Cue, last: Cue) -> bool {
+        self.kept & ((2 << last as u32) - (1 << first as u32)) != 0
     }
 }

@@ -41,6 +41,13 @@ pub(super) struct Forest {
     pub rows: u32,
 }
 
+/// A node of a contracted graph.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Node {
+    row: u32,
+    root: Root,
+}
+
 #[derive(Clone, Copy, Debug)]
 struct Root {
     size: u32,
@@ -59,12 +66,17 @@ impl Forest {
         self.parents[ALONE as usize] = ALONE;
     }
 
-    /// Like `clone`, but into the memory that this already has.
-    pub fn copy_from(&mut self, other: &Self) {
-        self.row_of.clone_from(&other.row_of);
-        self.parents.clone_from(&other.parents);
-        self.roots.clone_from(&other.roots);
-        self.rows = other.rows;
+    /// Makes every node a component of its own, with the rows below `rows` in use.
+    pub fn restore(&mut self, nodes: &[Node], rows: u32) {
+        self.rows = rows;
+        self.parents.clear();
+        self.parents.extend(0..rows);
+        self.reserve(rows);
+        self.row_of.clear();
+        self.row_of.extend(nodes.iter().map(|node| {
+            self.roots[node.row as usize] = node.root;
+            node.row
+        }));
     }
 
     /// Makes room for this many rows in all.
@@ -77,19 +89,21 @@ impl Forest {
     /// The row of a node's component, or [`ALONE`].
     #[inline(always)]
     pub fn find(&mut self, node: u32) -> u32 {
-        let root = self.root(self.row_of[node as usize]);
-        self.row_of[node as usize] = root;
+        let root = self.peek(node);
+        let row = std::mem::replace(&mut self.row_of[node as usize], root);
+        self.parents[row as usize] = root;
         root
     }
 
+    /// [`Self::find`] without shortening the path.
     #[inline(always)]
-    fn root(&mut self, row: u32) -> u32 {
+    pub fn peek(&self, node: u32) -> u32 {
+        let row = self.row_of[node as usize];
         // Two steps nearly always suffice, so the processor can predict the loop.
         let mut root = self.parents[self.parents[row as usize] as usize];
         while self.parents[root as usize] != root {
             root = self.parents[root as usize];
         }
-        self.parents[row as usize] = root;
         root
     }
 
@@ -132,7 +146,16 @@ impl Forest {
 
     /// Carries out what [`Self::propose`] gave for `nodes`. A new row must have been reserved.
     #[inline(always)]
-    pub fn join(&mut self, nodes: [u32; 2], Union { a, b, to, .. }: Union) {
+    pub fn join(&mut self, nodes: [u32; 2], union: Union) {
+        self.link(union);
+        for node in nodes {
+            self.row_of[node as usize] = union.to;
+        }
+    }
+
+    /// The part of a join that concerns rows. Lone pixels have yet to be pointed at theirs.
+    #[inline(always)]
+    pub fn link(&mut self, Union { a, b, to, .. }: Union) {
         let [first, second] = [a, b].map(|row| self.roots[row as usize]);
         let rank = first.rank.max(second.rank) + u32::from(first.rank == second.rank);
         self.roots[to as usize] = Root { size: first.size + second.size, rank };
@@ -140,19 +163,23 @@ impl Forest {
             self.parents[row as usize] = to;
         }
         self.parents[ALONE as usize] = ALONE;
-        for node in nodes {
-            self.row_of[node as usize] = to;
-        }
         self.rows += u32::from(to == self.rows);
     }
 
     /// Points every node at the root of its tree.
     pub fn flatten(&mut self) {
-        for row in FIRST_ROW..self.rows {
-            self.root(row);
+        // Pointer jumping takes a few more steps than a find for each row, but never mispredicts.
+        let parents = &mut self.parents[..self.rows as usize];
+        let mut moved = true;
+        while std::mem::take(&mut moved) {
+            for row in FIRST_ROW as usize..parents.len() {
+                let next = parents[parents[row] as usize];
+                parents[row] = parents[next as usize];
+                moved |= parents[row] != next;
+            }
         }
         for row in &mut self.row_of {
-            *row = self.parents[*row as usize];
+            *row = parents[*row as usize];
         }
     }
 
@@ -175,18 +202,8 @@ impl Forest {
         count as usize
     }
 
-    /// The forest whose nodes are the components with these rows.
-    pub fn contract(&self, rows: &[u32]) -> Self {
-        let mut roots = vec![LONE_PIXEL; FIRST_ROW as usize];
-        let renumber = |&row: &u32| {
-            if row == ALONE {
-                return ALONE;
-            }
-            roots.push(self.roots[row as usize]);
-            roots.len() as u32 - 1
-        };
-        let row_of = rows.iter().map(renumber).collect();
-        let rows = roots.len() as u32;
-        Self { row_of, parents: (0..rows).collect(), roots, rows }
+    /// The component with this row as a node, for [`Self::restore`].
+    pub fn node(&self, row: u32) -> Node {
+        Node { row, root: self.roots[row as usize] }
     }
 }

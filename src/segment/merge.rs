@@ -35,8 +35,8 @@ pub(super) trait Decide {
 
     fn prefetch_row(&self, _row: u32) {}
 
-    /// Says which pixels the two rows of lone pixels stand for in the next decision.
-    fn meet(&mut self, pixels: [u32; 2]);
+    /// Says which pixel each side of the next union is, if it is a lone one.
+    fn meet(&mut self, union: Union, pixels: [u32; 2]);
 
     /// Whether to carry out `union`. If so, the rule has updated its own state.
     /// `PIXELS` is what [`Self::needs_pixels`] returns.
@@ -50,6 +50,7 @@ pub(super) trait Graph<E> {
     fn weight_of(&self, edge: E) -> f32;
 
     /// The pixel that a node is, if it is only one.
+    #[inline(always)]
     fn pixel(&self, node: u32) -> u32 {
         node
     }
@@ -132,45 +133,55 @@ impl MergeLoop {
         edges: &[E],
         rule: &mut impl Decide,
     ) -> Result<(), Stop> {
-        let forest = &mut self.forest;
         for (block, first) in edges.chunks(BLOCK).zip((0..).step_by(BLOCK)) {
-            forest.reserve(forest.rows + BLOCK as u32);
-            rule.reserve(forest.rows + BLOCK as u32);
+            let rows = self.forest.rows + BLOCK as u32;
+            self.forest.reserve(rows);
+            rule.reserve(rows);
             for (chunk, first) in block.chunks(CHUNK).zip((first..).step_by(CHUNK)) {
                 for line in (0..CHUNK).step_by(64 / size_of::<E>()) {
                     prefetch(edges, first + 6 * CHUNK + line);
                 }
                 let sifted = match PREFETCH {
                     true => u64::MAX,
-                    false => forest.sift(chunk.iter().map(|&edge| graph.nodes(edge))),
+                    false => self.forest.sift(chunk.iter().map(|&edge| graph.nodes(edge))),
                 };
                 let mut pending = sifted.reverse_bits() >> (CHUNK - chunk.len());
                 while pending != 0 {
                     let index = pending.trailing_zeros() as usize;
                     pending &= pending - 1;
                     if PREFETCH {
-                        prefetch_ahead::<E, PIXELS>(forest, graph, &edges[first + index..], rule);
+                        prefetch_ahead::<E, PIXELS>(
+                            &self.forest,
+                            graph,
+                            &edges[first + index..],
+                            rule,
+                        );
                     }
                     let (edge, nodes) = (chunk[index], graph.nodes(chunk[index]));
-                    let Some(union) = forest.propose(nodes) else { continue };
+                    let Some(union) = self.forest.propose(nodes) else { continue };
                     if PIXELS {
-                        rule.meet([graph.pixel(nodes[0]), graph.pixel(nodes[1])]);
+                        rule.meet(union, [graph.pixel(nodes[0]), graph.pixel(nodes[1])]);
                     }
                     if rule.decide::<PIXELS>(graph.weight_of(edge), union)? {
-                        forest.join(nodes, union);
-                        continue;
+                        self.forest.join(nodes, union);
+                    } else {
+                        self.refuse(nodes, union)?;
                     }
-                    self.refusals += 1;
-                    if self.refusals > self.max_refusals {
-                        return Err(Stop::Refusals);
-                    }
-                    let is_small = has_small_side(forest, union, self.min_size);
-                    self.postponed.push(nodes);
-                    self.postponed.truncate(self.postponed.len() - usize::from(!is_small));
                 }
             }
         }
         Ok(())
+    }
+
+    /// Notes that the rule refused the edge between `nodes`.
+    #[inline(always)]
+    pub fn refuse(&mut self, nodes: [u32; 2], union: Union) -> Result<(), Stop> {
+        // A branch on the sizes would be hard to predict.
+        let is_small = has_small_side(&self.forest, union, self.min_size);
+        self.postponed.push(nodes);
+        self.postponed.truncate(self.postponed.len() - usize::from(!is_small));
+        self.refusals += 1;
+        if self.refusals > self.max_refusals { Err(Stop::Refusals) } else { Ok(()) }
     }
 
     pub fn join_small_segments(&mut self) {

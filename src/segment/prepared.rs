@@ -1,48 +1,51 @@
 //! An image with its truth, prepared once so that many rules can be scored on it quickly.
 //!
 //! Until it first refuses an edge, every rule makes the merges of Kruskal's algorithm. Those are
-//! stored, and can be replayed without a search for any component. At a few points the graph that
-//! is left is stored too, contracted to its components. A rule goes on from the last such point
-//! before its first refusal.
+//! stored, and can be replayed without a search for any component. The graph that is left near
+//! the end is stored too, contracted to its components. A rule that gets so far goes on in that.
 
-use super::forest::{FIRST_ROW, Forest, Union};
-use super::graph::{ALONE, Edge, PixelGraph};
+use super::forest::{FIRST_ROW, Forest, Node, Union};
+use super::graph::{Edge, PixelGraph};
 use super::merge::{Decide, Graph, MergeLoop};
 use super::settings::Settings;
 use crate::data::{Image, Labels};
 use crate::dsl::Failure;
 use crate::{Error, Result};
 
-/// The graph is contracted when it has this many times fewer components than pixels.
-const CONTRACTIONS: [usize; 2] = [5, 16];
+/// The graph is contracted when it has this many times fewer components than pixels. Most useful
+/// rules first refuse later. A second contraction gains 4% in time for a fifth more memory.
+const CONTRACTION: usize = 6;
 /// A contracted graph numbers its nodes with 16 bits.
 const MAX_NODES: usize = 1 << 16;
 
-/// An image and its truth, ready for [`Self::score`]. It takes about 50 bytes a pixel.
+/// An image and its truth, ready for [`Self::score`]. It takes about 47 bytes a pixel.
 pub struct PreparedCase {
     pub(super) graph: PixelGraph<'static>,
     pub(super) min_size: usize,
-    /// The ids of all edges, in order.
-    pub(super) edges: Vec<u32>,
-    pub(super) truth: Truth,
-    pub(super) stages: Vec<Stage>,
+    /// The graph of pixels, whose edges are stored by their ids.
+    pub(super) whole: Level<u32>,
+    pub(super) contracted: Contracted,
 }
 
-/// A run of Kruskal's merges, and the contracted graph that it leads to.
-pub(super) struct Stage {
-    pub merges: Vec<Merge>,
-    /// The lone pixels that the merges take in, in order, and then one to spare.
-    pub lone_pixels: Vec<u32>,
-    /// How many rows are in use after the merges.
-    pub rows: u32,
-    /// The rows that are components then. They become the rows of `forest`.
-    pub live_rows: Vec<u32>,
-    pub forest: Forest,
-    /// The first pixel of each node.
-    pixels: Vec<u32>,
-    pub edges: Vec<ShortEdge>,
+/// A graph, with Kruskal's merges on it up to the contraction or to the end.
+pub(super) struct Level<E> {
+    pub edges: Vec<E>,
     pub truth: Truth,
+    pub merges: Vec<Merge>,
+    /// The lone pixels that the merges take in, as nodes and in order, and then one to spare.
+    pub lone_nodes: Vec<u32>,
+    /// How many rows are in use before the merges and after them.
+    pub rows: [u32; 2],
 }
+
+pub(super) struct Contracted {
+    pub level: Level<ShortEdge>,
+    pub nodes: Vec<Node>,
+    pub pixels: FirstPixels,
+}
+
+/// The first pixel of each node of a contracted graph.
+pub(super) struct FirstPixels(Vec<u32>);
 
 #[derive(Clone, Copy)]
 pub(super) struct Merge {
@@ -73,9 +76,11 @@ pub(super) struct Share {
 #[derive(Default)]
 struct Kruskal {
     merges: Vec<Merge>,
-    lone_pixels: Vec<u32>,
-    met: [u32; 2],
+    lone_nodes: Vec<u32>,
 }
+
+/// A graph that passes its nodes off as pixels, so that a rule meets those.
+struct ByNode<'a>(&'a FirstPixels);
 
 impl PreparedCase {
     /// Of the settings, the scale is left open.
@@ -95,20 +100,16 @@ impl PreparedCase {
 
         let mut merging = MergeLoop::default();
         merging.restart(0, None).reset(graph.pixels());
-        let (mut rest, mut components) = (&edges[..], graph.pixels());
-        let stages = CONTRACTIONS.map(|factor| {
-            let nodes = graph.pixels().min(MAX_NODES * CONTRACTIONS[0]).div_ceil(factor);
-            let mut kruskal = Kruskal::default();
-            // An edge makes at most one merge, so this cannot overshoot.
-            while let excess @ 1.. = components - kruskal.merges.len() - nodes {
-                let next = rest.split_off(..excess).expect("the graph is connected");
-                merging.offer(&graph, next, &mut kruskal).expect("Kruskal's rule joins all");
-            }
-            components = nodes;
-            Stage::new(kruskal, &merging.forest, &graph, rest, &runs)
-        });
+        let mut whole = Level::new(edges, runs, &merging.forest);
+        let nodes = graph.pixels().div_ceil(CONTRACTION).min(MAX_NODES);
+        let used = whole.merge_down(&graph, &mut merging, nodes);
+        let mut contracted =
+            Contracted::new(&graph, &whole.edges[used..], &whole.truth, &mut merging.forest);
+        contracted.level.merge_down(&ByNode(&contracted.pixels), &mut merging, 1);
+        let Level { edges, truth, merges, lone_nodes, rows } = whole;
         let edges = edges.iter().map(|edge| edge.id()).collect();
-        Ok(Self { graph, min_size: settings.min_size, edges, truth: runs, stages: stages.into() })
+        let whole = Level { edges, truth, merges, lone_nodes, rows };
+        Ok(Self { graph, min_size: settings.min_size, whole, contracted })
     }
 
     pub fn pixels(&self) -> usize {
@@ -116,52 +117,63 @@ impl PreparedCase {
     }
 }
 
-impl Stage {
-    fn new(
-        kruskal: Kruskal,
-        forest: &Forest,
-        graph: &PixelGraph,
-        rest: &[Edge],
-        runs: &Truth,
-    ) -> Self {
-        let Kruskal { mut merges, mut lone_pixels, .. } = kruskal;
-        lone_pixels.push(0);
-        let (mut pixels, mut rows, mut copy) = (vec![], vec![], Forest::default());
-        copy.copy_from(forest);
-        copy.number(|pixel, row| {
+impl<E: Copy> Level<E> {
+    fn new(edges: Vec<E>, truth: Truth, forest: &Forest) -> Self {
+        Self { edges, truth, merges: vec![], lone_nodes: vec![], rows: [forest.rows; 2] }
+    }
+
+    /// Stores Kruskal's merges until `target` components are left. Returns how many edges that took.
+    fn merge_down(
+        &mut self,
+        graph: &impl Graph<E>,
+        merging: &mut MergeLoop,
+        target: usize,
+    ) -> usize {
+        let (mut kruskal, mut rest) = (Kruskal::default(), &self.edges[..]);
+        let wanted = merging.forest.row_of.len() - target;
+        // An edge makes at most one merge, so this cannot overshoot.
+        while let missing @ 1.. = wanted - kruskal.merges.len() {
+            let next = rest.split_off(..missing).expect("the graph is connected");
+            merging.offer(graph, next, &mut kruskal).expect("Kruskal's rule joins all");
+        }
+        kruskal.lone_nodes.push(0);
+        // The copies have no spare capacity.
+        (self.merges, self.lone_nodes) = (kruskal.merges.clone(), kruskal.lone_nodes.clone());
+        self.rows[1] = merging.forest.rows;
+        self.edges.len() - rest.len()
+    }
+}
+
+impl Contracted {
+    /// Contracts a graph to the components of `forest`, which become the forest's nodes.
+    fn new(graph: &PixelGraph, rest: &[Edge], truth: &Truth, forest: &mut Forest) -> Self {
+        let (mut pixels, mut rows) = (vec![], vec![]);
+        forest.number(|pixel, row| {
             pixels.push(pixel);
             rows.push(row);
         });
-        let node_of = copy.row_of;
+        let node_of = |node: u32| forest.row_of[node as usize];
 
         let mut edges = vec![ShortEdge::default(); rest.len()];
         let mut count = 0;
         for &edge in rest {
-            let nodes = graph.nodes(edge).map(|pixel| node_of[pixel as usize] as u16);
+            let nodes = graph.nodes(edge).map(|node| node_of(node) as u16);
             edges[count] = ShortEdge { nodes, weight: edge.weight() };
             count += usize::from(nodes[0] != nodes[1]);
         }
 
         let mut tally = Tally::default();
-        let mut contract = |runs: &Vec<Share>| {
+        let contract = |object: &Vec<Share>| {
             let mut shares = vec![];
             let push = |first, pixels| shares.push(Share { first, end: first + 1, pixels });
-            tally.count(runs, pixels.len(), |pixel| node_of[pixel as usize], push);
-            shares
+            tally.count(object, rows.len(), node_of, push);
+            shares.clone()
         };
-        let truth = runs.iter().map(&mut contract).collect();
-        merges.shrink_to_fit();
-        lone_pixels.shrink_to_fit();
-        Self {
-            merges,
-            lone_pixels,
-            rows: forest.rows,
-            live_rows: rows.iter().copied().filter(|&row| row != ALONE).collect(),
-            forest: forest.contract(&rows),
-            pixels,
-            edges: edges[..count].to_vec(),
-            truth,
-        }
+        let level =
+            Level::new(edges[..count].to_vec(), truth.iter().map(contract).collect(), forest);
+        let nodes: Vec<_> = rows.iter().map(|&row| forest.node(row)).collect();
+        forest.restore(&nodes, forest.rows);
+        Self { level, nodes, pixels: FirstPixels(pixels) }
     }
 }
 
@@ -213,32 +225,41 @@ impl Decide for Kruskal {
         true
     }
 
-    fn meet(&mut self, pixels: [u32; 2]) {
-        self.met = pixels;
+    fn meet(&mut self, union: Union, nodes: [u32; 2]) {
+        let ends = [union.a, union.b].into_iter().zip(nodes);
+        self.lone_nodes.extend(ends.filter(|end| end.0 < FIRST_ROW).map(|end| end.1));
     }
 
     fn decide<const PIXELS: bool>(&mut self, weight: f32, union: Union) -> Result<bool, Failure> {
         let Union { a, b, a_survives, .. } = union;
         self.merges.push(Merge { weight, a, b: 2 * b + u32::from(a_survives) });
-        let ends = [a, b].into_iter().zip(self.met);
-        self.lone_pixels.extend(ends.filter(|end| end.0 < FIRST_ROW).map(|end| end.1));
         Ok(true)
     }
 }
 
-impl Graph<u32> for PreparedCase {
+impl Graph<ShortEdge> for ByNode<'_> {
+    fn nodes(&self, edge: ShortEdge) -> [u32; 2] {
+        self.0.nodes(edge)
+    }
+
+    fn weight_of(&self, edge: ShortEdge) -> f32 {
+        self.0.weight_of(edge)
+    }
+}
+
+impl Graph<u32> for PixelGraph<'_> {
     #[inline(always)]
     fn nodes(&self, id: u32) -> [u32; 2] {
-        self.graph.ends(id)
+        self.ends(id)
     }
 
     #[inline(always)]
     fn weight_of(&self, id: u32) -> f32 {
-        self.graph.weight(self.graph.ends(id))
+        self.weight(self.ends(id))
     }
 }
 
-impl Graph<ShortEdge> for Stage {
+impl Graph<ShortEdge> for FirstPixels {
     #[inline(always)]
     fn nodes(&self, edge: ShortEdge) -> [u32; 2] {
         edge.nodes.map(u32::from)
@@ -251,6 +272,6 @@ impl Graph<ShortEdge> for Stage {
 
     #[inline(always)]
     fn pixel(&self, node: u32) -> u32 {
-        self.pixels[node as usize]
+        self.0[node as usize]
     }
 }

@@ -107,8 +107,9 @@ impl MergeRule {
         let graph = PixelGraph::new(image, &self.settings)?;
         let (mut merging, mut batches, mut memory) = BUFFERS.take();
         let mut rule = RuleState::new(&self.compiled, &graph, &mut memory);
-        let labels = (rule.start(self.settings.scale).map_err(Stop::from))
-            .and_then(|()| merging.segment(&graph, &mut batches, &mut rule, self.settings.min_size));
+        let labels = (rule.start(self.settings.scale).map_err(Stop::from)).and_then(|()| {
+            merging.segment(&graph, &mut batches, &mut rule, self.settings.min_size)
+        });
         if graph.pixels() <= MAX_KEPT_PIXELS {
             BUFFERS.set((merging, batches, memory));
         }

@@ -1,12 +1,14 @@
 //! The exact score of a rule on a prepared case: the hot loop of a search.
 
+use std::hint::select_unpredictable;
+
 use serde::{Deserialize, Serialize};
 
 use super::compiled::{CompiledRule, RuleState};
 use super::forest::{FIRST_ROW, Union};
 use super::machine::prefetch;
-use super::merge::{Decide, MergeLoop, Stop};
-use super::prepared::{PreparedCase, Stage, Tally, Truth};
+use super::merge::{Decide, Graph, MergeLoop, Stop};
+use super::prepared::{Contracted, Level, PreparedCase, Tally, Truth};
 use crate::data::scores::{f_score, mean};
 use crate::data::{Overlap, Scores};
 use crate::dsl::{Failure, Word};
@@ -55,7 +57,7 @@ pub struct Scored {
 pub struct Scratch {
     merging: MergeLoop,
     memory: Vec<Word>,
-    saved: Vec<Word>,
+    args: Vec<Word>,
     tally: Tally,
     best: Vec<f64>,
     overlaps: Vec<Overlap>,
@@ -76,31 +78,24 @@ impl PreparedCase {
         trial: Trial,
         scratch: &mut Scratch,
     ) -> Result<Scored, Stop> {
-        let Scratch { merging, memory, saved, .. } = scratch;
+        let Scratch { merging, memory, .. } = scratch;
         let mut rule = RuleState::new(rule, &self.graph, memory);
         rule.start(trial.scale)?;
-        let mut reached: Option<&Stage> = None;
-        let replay = if rule.needs_pixels() { replay::<true> } else { replay::<false> };
-        for stage in &self.stages {
-            if !replay(stage, reached.map_or(FIRST_ROW, |last| last.rows), &mut rule)? {
-                break;
-            }
-            rule.save(&stage.live_rows, saved);
-            reached = Some(stage);
+        if rule.reads_pixels {
+            self.warm_pixels();
         }
-
+        let made = self.whole.replay(&self.graph, &mut rule)?;
         let forest = merging.restart(self.min_size, trial.max_refusals);
-        if let Some(stage) = reached {
-            forest.copy_from(&stage.forest);
-            std::mem::swap(rule.memory, saved);
-            merging.offer(stage, &stage.edges, &mut rule)?;
+        let truth = if made == self.whole.merges.len() {
+            let Contracted { level, nodes, pixels } = &self.contracted;
+            let made = level.replay(pixels, &mut rule)?;
+            forest.restore(nodes, level.rows[0]);
+            level.finish(pixels, made, merging, &mut rule)?
         } else {
             forest.reset(self.pixels());
-            rule.start(trial.scale)?;
-            merging.offer(self, &self.edges, &mut rule)?;
-        }
-        merging.join_small_segments();
-        let truth = reached.map_or(&self.truth, |stage| &stage.truth);
+            self.warm_pixels();
+            self.whole.finish(&self.graph, made, merging, &mut rule)?
+        };
         let score = match trial.metric {
             Metric::F => scratch.f(truth),
             metric => metric.of(&scratch.scores(truth)),
@@ -117,50 +112,112 @@ impl PreparedCase {
         scratch: &mut Scratch,
         visit: impl FnMut(&[Word], bool),
     ) -> Result<(), Stop> {
-        let Scratch { merging, memory, saved, .. } = scratch;
+        let Scratch { merging, memory, args, .. } = scratch;
         let mut rule = RuleState::new(rule, &self.graph, memory).with_all_cues();
         rule.start(scale)?;
         merging.restart(0, None).reset(self.pixels());
-        merging.offer(self, &self.edges, &mut Recorder { rule, args: saved, visit })
+        merging.offer(&self.graph, &self.whole.edges, &mut Recorder { rule, args, visit })
+    }
+
+    /// Pixels are read at random, and come from memory much faster in order.
+    fn warm_pixels(&self) {
+        for plane in &self.graph.planes {
+            (0..plane.len()).step_by(16).for_each(|pixel| prefetch(plane, pixel));
+        }
     }
 }
 
-/// Whether the rule makes all of a stage's merges. `fresh` is the first row that is not in use.
-#[inline(never)]
-fn replay<const PIXELS: bool>(stage: &Stage, mut fresh: u32, rule: &mut RuleState) -> Result<bool, Failure> {
-    rule.reserve(stage.rows);
-    let mut taken = 0;
-    for merge in &stage.merges {
-        prefetch(std::slice::from_ref(merge), 200);
-        let union = merge.union(fresh);
-        fresh += u32::from(union.to == fresh);
-        if PIXELS {
-            rule.meet([union.a, union.b].map(|row| {
-                let pixel = stage.lone_pixels[taken];
-                taken += usize::from(row < FIRST_ROW);
-                pixel
-            }));
-        }
-        if !rule.decide::<PIXELS>(merge.weight, union)? {
-            return Ok(false);
+impl<E: Copy> Level<E> {
+    /// How many of the merges the rule makes before it refuses one.
+    fn replay(&self, graph: &impl Graph<E>, rule: &mut RuleState) -> Result<usize, Failure> {
+        rule.reserve(self.rows[1]);
+        match rule.needs_pixels() {
+            true => self.replay_with::<true>(graph, rule),
+            false => self.replay_with::<false>(graph, rule),
         }
     }
-    Ok(true)
+
+    #[inline(never)]
+    fn replay_with<const PIXELS: bool>(
+        &self,
+        graph: &impl Graph<E>,
+        rule: &mut RuleState,
+    ) -> Result<usize, Failure> {
+        let (mut fresh, mut taken) = (self.rows[0], 0);
+        for (made, merge) in self.merges.iter().enumerate() {
+            prefetch(&self.merges, made + 200);
+            let union = merge.union(fresh);
+            fresh += u32::from(union.to == fresh);
+            if PIXELS {
+                let [a, b] = self.take_lone(union, &mut taken);
+                rule.meet(union, [graph.pixel(a), graph.pixel(b)]);
+            }
+            if !rule.decide::<PIXELS>(merge.weight, union)? {
+                return Ok(made);
+            }
+        }
+        Ok(self.merges.len())
+    }
+
+    /// Brings this level's fresh forest to where `made` merges left it, and runs the loop from there.
+    fn finish(
+        &self,
+        graph: &impl Graph<E>,
+        made: usize,
+        merging: &mut MergeLoop,
+        rule: &mut RuleState,
+    ) -> Result<&Truth, Stop> {
+        let (forest, mut taken) = (&mut merging.forest, 0);
+        forest.reserve(self.rows[1]);
+        for merge in &self.merges[..made] {
+            let union = merge.union(forest.rows);
+            forest.link(union);
+            for (row, node) in [union.a, union.b].into_iter().zip(self.take_lone(union, &mut taken))
+            {
+                let own = &mut forest.row_of[node as usize];
+                *own = select_unpredictable(row < FIRST_ROW, union.to, *own);
+            }
+        }
+        if let Some(refused) = self.merges.get(made) {
+            // The refused edge is the first of its weight that lies between two components.
+            let is_lighter = |&edge: &E| graph.weight_of(edge).to_bits() < refused.weight.to_bits();
+            let mut rest = self.edges[self.edges.partition_point(is_lighter)..].iter();
+            let mut ends = rest.by_ref().map(|&edge| graph.nodes(edge));
+            let found = ends.find_map(|nodes| Some((nodes, forest.propose(nodes)?)));
+            let (nodes, union) = found.expect("the merge came from one of these edges");
+            merging.refuse(nodes, union)?;
+            merging.offer(graph, rest.as_slice(), rule)?;
+            merging.join_small_segments();
+        }
+        Ok(&self.truth)
+    }
+
+    /// The nodes at a merge's ends. Only that of a lone pixel means anything.
+    #[inline(always)]
+    fn take_lone(&self, union: Union, taken: &mut usize) -> [u32; 2] {
+        let second = *taken + usize::from(union.a < FIRST_ROW);
+        let nodes = [self.lone_nodes[*taken], self.lone_nodes[second]];
+        *taken = second + usize::from(union.b < FIRST_ROW);
+        nodes
+    }
 }
 
 impl Scratch {
     fn f(&mut self, truth: &Truth) -> f64 {
-        let forest = &mut self.merging.forest;
-        forest.flatten();
+        let forest = &self.merging.forest;
         self.best.clear();
         for object in truth.iter().skip(1).filter(|shares| !shares.is_empty()) {
             let size: u32 = object.iter().map(|s| (s.end - s.first) * s.pixels).sum();
             let mut best: f64 = 0.0;
             // All lone pixels count as one row of size 1, which is too small to match.
-            let row_of = |node: u32| forest.row_of[node as usize];
-            self.tally.count(object, forest.rows as usize, row_of, |row, shared| {
-                best = best.max(f_score(shared.into(), forest.size(row).into(), size.into()));
-            });
+            self.tally.count(
+                object,
+                forest.rows as usize,
+                |node| forest.peek(node),
+                |row, shared| {
+                    best = best.max(f_score(shared.into(), forest.size(row).into(), size.into()));
+                },
+            );
             self.best.push(best);
         }
         mean(&self.best, |&f| f)
@@ -189,8 +246,8 @@ impl<V: FnMut(&[Word], bool)> Decide for Recorder<'_, V> {
         self.rule.needs_pixels()
     }
 
-    fn meet(&mut self, pixels: [u32; 2]) {
-        self.rule.meet(pixels);
+    fn meet(&mut self, union: Union, pixels: [u32; 2]) {
+        self.rule.meet(union, pixels);
     }
 
     #[inline]

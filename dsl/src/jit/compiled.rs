@@ -2,7 +2,7 @@
 
 use super::code::{Assembly, Code, CompileError};
 use super::emit::{FAILURES, failure_code};
-use super::translate::{Functions, translate_entry, translate_function};
+use super::functions::{Functions, translate_entry, translate_function};
 use crate::{Failure, Heap, Limits, MAX_FIELDS, Name, Program, Returned, Word};
 
 /// Calls go this deep on the caller's stack. Only a run that goes deeper pays for a larger one.

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use super::code::{Assembly, Code, CompileError};
 use super::compiled::Compiled;
 use super::emit::{FAILURES, failure_code};
-use super::translate::translate_kernel;
+use super::functions::translate_kernel;
 use crate::{Failure, Heap, Limits, Name, Program, Type, Word, interpret};
 
 /// How many stretches of memory a call names.

@@ -7,6 +7,7 @@
 mod code;
 mod compiled;
 mod emit;
+mod functions;
 mod kernel;
 mod patterns;
 mod translate;

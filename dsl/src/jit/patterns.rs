@@ -11,7 +11,8 @@ use cranelift_codegen::ir::{self, InstBuilder};
 
 use super::compiled::Run;
 use super::emit::Cell;
-use super::translate::{Binding, Translator};
+use super::functions::Binding;
+use super::translate::Translator;
 use crate::{CONSTRUCTOR_STEPS, Expr, Pattern, Shape, Type, TypeKind, Word};
 
 /// The most cells in a flat value.
