@@ -42,7 +42,8 @@ fn defaults() -> Options {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Learning")]
 pub struct LearningFlags {
-    /// The regularisation, or `auto` to choose it on a part of the training images [default: 0.01]
+    /// The regularisation, or `auto` to choose it on a part of the training images
+    /// [default: the learner's own]
     #[arg(long, value_name = "VALUE", value_parser = parse_lambda)]
     lambda: Option<Regularisation>,
     /// The number of Pegasos steps
