@@ -153,6 +153,19 @@ fn fh_equals_the_plain_loop() {
 }
 
 #[test]
+fn an_image_beyond_the_caches_equals_the_plain_loop() {
+    let (image, _, settings) = scene(&mut ChaCha8Rng::seed_from_u64(0), 1100, 1000);
+    let settings = Settings { sigma: 0.5, scale: 100.0, ..settings };
+    let graph = PixelGraph::new(&image, &settings).unwrap();
+    let expected = plain::fh(&graph, &graph.sorted_edges(), settings.scale, settings.min_size);
+    let with_cue = MergeRule::BUILT_IN[0].1.replace(") : verdict", ", MeanA : real) : verdict");
+    for text in [MergeRule::BUILT_IN[0].1, &with_cue.replace("if W", "if MeanA > ~1.0 andalso W")] {
+        let rule = MergeRule::parse(text).unwrap().with_settings(settings).unwrap();
+        assert!(rule.segment(&image).unwrap() == expected && expected.count > 100);
+    }
+}
+
+#[test]
 fn random_rules_equal_the_interpreter_in_the_plain_loop() {
     let (scratch, mut failed, mut varied) = (&mut Scratch::default(), 0, 0);
     for seed in 0..300 {

@@ -58,7 +58,7 @@ pub(super) struct RuleState<'a> {
     graph: &'a PixelGraph<'a>,
     cues: &'a Cues,
     pub reads_pixels: bool,
-    stride: u32,
+    stride: usize,
     memory: &'a mut Vec<Word>,
 }
 
@@ -97,10 +97,10 @@ impl CompiledRule {
     ) -> Result<Verdict<'a>, Failure> {
         assert_eq!(args.len(), self.args.len(), "the arguments are those of another signature");
         let stride = self.stride(&self.declared);
-        let starts = [0, 0, stride as u32, 0];
+        let starts = [0, 0, stride, 0];
         memory.resize(self.size + 2 * stride, Word(0));
         for (place, &arg) in self.args.iter().zip(args) {
-            memory[starts[place.area] as usize + place.index] = arg;
+            memory[starts[place.area] + place.index] = arg;
         }
         let joins = self.decide.call(memory, starts)? == self.contract.join;
         let threshold = &memory[self.size + 1..][..self.contract.threshold.words];
@@ -164,18 +164,18 @@ impl CompiledRule {
 impl<'a> RuleState<'a> {
     /// Keeps only the cues that the rule reads. [`Self::start`] has to come next.
     pub fn new(rule: &'a CompiledRule, graph: &'a PixelGraph, memory: &'a mut Vec<Word>) -> Self {
-        let (cues, stride) = (&rule.read, rule.stride(&rule.read) as u32);
+        let (cues, stride) = (&rule.read, rule.stride(&rule.read));
         Self { rule, graph, cues, reads_pixels: cues.read_pixels(), stride, memory }
     }
 
     pub fn with_all_cues(self) -> Self {
         let cues = &self.rule.declared;
-        Self { cues, stride: self.rule.stride(cues) as u32, ..self }
+        Self { cues, stride: self.rule.stride(cues), ..self }
     }
 
     /// Sets the frame and the rows of lone pixels to what they are before the first edge.
     pub fn start(&mut self, scale: f64) -> Result<(), Failure> {
-        let (size, stride) = (self.rule.size, self.stride as usize);
+        let (size, stride) = (self.rule.size, self.stride);
         self.reserve(FIRST_ROW);
         self.memory[..size + stride].fill(Word(0));
         for index in [WEIGHT, CONSTANT, size + 1] {
@@ -194,14 +194,14 @@ impl<'a> RuleState<'a> {
     /// The flattened arguments of the call that [`Decide::decide`] would make.
     pub fn args(&mut self, weight: f32, union: Union) -> impl Iterator<Item = Word> {
         let (starts, memory) = (self.pose(weight, union), &*self.memory);
-        self.rule.args.iter().map(move |place| memory[starts[place.area] as usize + place.index])
+        self.rule.args.iter().map(move |place| memory[starts[place.area] + place.index])
     }
 
     #[inline(always)]
-    fn pose(&mut self, weight: f32, union: Union) -> [u32; AREAS] {
+    fn pose(&mut self, weight: f32, union: Union) -> [usize; AREAS] {
         self.memory[A_SURVIVES] = Word::bool(union.a_survives);
         self.memory[WEIGHT] = Word::real(weight.into());
-        [0, union.a, union.b, union.to].map(|row| row * self.stride)
+        [0, union.a, union.b, union.to].map(|row| row as usize * self.stride)
     }
 }
 
@@ -209,7 +209,7 @@ impl Decide for RuleState<'_> {
     fn reserve(&mut self, rows: u32) {
         // The kernel's bounds check reaches as far as the cues that are not kept.
         let unkept = self.rule.declared.count;
-        let words = self.rule.size + rows as usize * self.stride as usize + unkept;
+        let words = self.rule.size + rows as usize * self.stride + unkept;
         self.memory.resize(words.max(self.memory.len()), Word(0));
     }
 
@@ -227,13 +227,17 @@ impl Decide for RuleState<'_> {
 
     #[inline(always)]
     fn prefetch_row(&self, row: u32) {
-        prefetch(self.memory, self.rule.size + row as usize * self.stride as usize);
+        let stride = self.stride;
+        let first = self.rule.size + row as usize * stride;
+        // A row may straddle two cache lines.
+        prefetch(self.memory, first);
+        prefetch(self.memory, first + stride - 1);
     }
 
     #[inline(always)]
     fn meet(&mut self, union: Union, [a, b]: [u32; 2]) {
         // Most unions have exactly one lone pixel, but on which side is hard to predict.
-        let (b_is_lone, row_b) = (union.b < FIRST_ROW, self.stride as usize);
+        let (b_is_lone, row_b) = (union.b < FIRST_ROW, self.stride);
         let (row, pixel) = select_unpredictable(b_is_lone, (row_b, b), (0, a));
         self.cues.start(&mut self.memory[row..], self.graph, pixel);
         if union.a.max(union.b) < FIRST_ROW {
@@ -248,7 +252,7 @@ impl Decide for RuleState<'_> {
         if rule.decide.call(memory, starts)? != rule.contract.join {
             return Ok(false);
         }
-        let [_, a, b, to] = starts.map(|start| start as usize);
+        let [_, a, b, to] = starts;
         let [size_a, size_b] = [a, b].map(|row| memory[row + rule.size].to_real());
         memory[to + rule.size] = Word::real(size_a + size_b);
         if PIXELS {

@@ -96,9 +96,9 @@ impl Kernel {
     /// # Panics
     /// Unless each area has room for the greatest index in the layout.
     #[inline(always)]
-    pub fn call(&self, memory: &mut [Word], starts: [u32; AREAS]) -> Result<u8, Failure> {
-        let starts = starts.map(|start| start as usize);
-        assert!(starts.into_iter().fold(0, usize::max) + self.extent <= memory.len());
+    pub fn call(&self, memory: &mut [Word], starts: [usize; AREAS]) -> Result<u8, Failure> {
+        let last = memory.len().checked_sub(self.extent);
+        assert!(last.is_some_and(|last| starts.into_iter().all(|start| start <= last)));
         let status = match &self.engine {
             // SAFETY: The code touches only the layout's places, which were just checked.
             Engine::Flat { entry, .. } => unsafe {
