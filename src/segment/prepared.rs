@@ -18,7 +18,7 @@ const CONTRACTION: usize = 6;
 /// A contracted graph numbers its nodes with 16 bits.
 const MAX_NODES: usize = 1 << 16;
 
-/// An image and its truth, ready for [`Self::score`]. It takes about 47 bytes a pixel.
+/// An image and its truth, ready for [`Self::score`]. It takes about 48 bytes a pixel.
 pub struct PreparedCase {
     pub(super) graph: PixelGraph<'static>,
     pub(super) min_size: usize,
