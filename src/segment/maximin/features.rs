@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::filters::{FILTERS, FilterBank};
-use super::graph::Graph;
+use super::graph::{Graph, Grid};
 use super::superpixels::{gradient_magnitude, watershed_by_area};
 use crate::data::{Image, Labels};
 
@@ -103,7 +103,7 @@ struct Boundary {
 fn boundaries(regions: &Labels, gradient: &[f32]) -> (Vec<[u32; 2]>, Vec<Boundary>) {
     let (mut edges, mut boundaries) = (Vec::new(), Vec::new());
     let mut positions = FxHashMap::<(u32, u32), usize>::default();
-    for pixels in Graph::grid(regions.width, regions.height).edges {
+    for pixels in Grid::new(regions.width, regions.height).edges() {
         let [p, q] = pixels.map(|pixel| pixel as usize);
         let (a, b) = (regions.ids[p].min(regions.ids[q]), regions.ids[p].max(regions.ids[q]));
         if a == b {

@@ -10,19 +10,8 @@ pub struct Graph {
 impl Graph {
     /// The 4-connected graph of an image's pixels.
     pub fn grid(width: usize, height: usize) -> Self {
-        let mut edges = Vec::with_capacity(2 * width * height);
-        for y in 0..height {
-            for x in 0..width {
-                let pixel = (y * width + x) as u32;
-                if x + 1 < width {
-                    edges.push([pixel, pixel + 1]);
-                }
-                if y + 1 < height {
-                    edges.push([pixel, pixel + width as u32]);
-                }
-            }
-        }
-        Self { vertices: width * height, edges }
+        let grid = Grid::new(width, height);
+        Self { vertices: width * height, edges: grid.edges().filter(|[a, b]| a != b).collect() }
     }
 
     /// Each vertex's component once only the edges with an affinity above `threshold` are left,
@@ -37,6 +26,33 @@ impl Graph {
             }
         }
         sets.into_ids()
+    }
+}
+
+/// The edges of [`Graph::grid`], computed and not stored, which saves 16 bytes a pixel.
+///
+/// Each pixel has an edge to the right and one down. At the border it leads back to the pixel.
+#[derive(Clone, Copy)]
+pub(super) struct Grid {
+    width: u32,
+    pixels: u32,
+}
+
+impl Grid {
+    pub fn new(width: usize, height: usize) -> Self {
+        Self { width: width as u32, pixels: (width * height) as u32 }
+    }
+
+    pub fn edges(self) -> impl Iterator<Item = [u32; 2]> {
+        (0..2 * self.pixels as usize).map(move |edge| self.ends(edge))
+    }
+
+    #[inline]
+    pub fn ends(self, edge: usize) -> [u32; 2] {
+        let pixel = (edge / 2) as u32;
+        let right = u32::from(!(pixel + 1).is_multiple_of(self.width));
+        let down = if pixel + self.width < self.pixels { self.width } else { 0 };
+        [pixel, pixel + [right, down][edge % 2]]
     }
 }
 

@@ -1,6 +1,6 @@
 //! Super-pixels: a cut of the watershed hierarchy by area of the image's gradient.
 
-use super::graph::{DisjointSets, Graph, ascending};
+use super::graph::{DisjointSets, Grid, ascending};
 use crate::data::{Image, Labels};
 use crate::segment::smooth;
 
@@ -26,14 +26,14 @@ pub fn gradient_magnitude(image: &Image, sigma: f64) -> Vec<f32> {
 
 /// Floods `relief`, and keeps two lakes apart where both cover `min_area` pixels when they meet.
 pub fn watershed_by_area(relief: &[f32], width: usize, height: usize, min_area: u32) -> Labels {
-    let grid = Graph::grid(width, height);
-    let level_of = |&[a, b]: &[u32; 2]| relief[a as usize] + relief[b as usize];
-    let mut lakes = DisjointSets::new(grid.vertices);
-    let mut floors = vec![f32::INFINITY; grid.vertices];
-    for edge in ascending(grid.edges.iter().map(level_of)) {
-        let ends = grid.edges[edge];
+    let grid = Grid::new(width, height);
+    let level_of = |[a, b]: [u32; 2]| relief[a as usize] + relief[b as usize];
+    let mut lakes = DisjointSets::new(relief.len());
+    let mut floors = vec![f32::INFINITY; relief.len()];
+    for edge in ascending(grid.edges().map(level_of)) {
+        let ends = grid.ends(edge);
         let Some([large, small]) = lakes.distinct_roots(ends) else { continue };
-        let level = level_of(&ends);
+        let level = level_of(ends);
         // Water with no depth lies on a plateau, which is no basin however wide it is.
         if lakes.size(small) < min_area || floors[large].max(floors[small]) >= level {
             lakes.union([large, small]);
