@@ -12,6 +12,8 @@ const NOTE: Format<1000> = Format { name: "note", magic: *b"TESTNOTE", version: 
 
 fn load(folder: &Path, bytes: &[u8]) -> Result<Model, String> {
     let path = folder.join("some.model");
+    // Overwriting a file makes some file systems flush it, which is slow thousands of times over.
+    let _ = fs::remove_file(&path);
     fs::write(&path, bytes).unwrap();
     Model::load(&path).map_err(|error| {
         let message = error.to_string();
