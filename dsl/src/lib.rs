@@ -18,5 +18,5 @@ pub use interpreter::{
 };
 pub use machine::{Code, Machine};
 pub use prim::{MAX_INT, MIN_INT, Prim};
-pub use syntax::{MAX_NESTING, SourceError, parse, parse_value};
+pub use syntax::{MAX_NESTING, SourceError, parse, parse_value, parse_values};
 pub use types::{Constructor, Datatype, Name, Type, TypeKind};

@@ -25,6 +25,7 @@ pub use comparison::{Comparison, Difference, ImageResult, MethodResult, Summary}
 pub use protocol::{Part, Protocol};
 pub use statistics::CONFIDENCE;
 pub use tuning::Goal;
+pub(crate) use tuning::best_scale;
 
 use crate::data::{Dataset, Reading, Sample, Scores, Split, in_parallel};
 use crate::method::{Method, Overrides};

@@ -40,35 +40,38 @@ const OCTAVES: std::ops::RangeInclusive<i32> = -10..=6;
 /// Then steps of these many octaves to each side of the best so far.
 const REFINEMENTS: [f64; 3] = [0.5, 0.25, 0.125];
 
-/// The rule at the scale that does best on `samples`. Its own scale wins a tie.
+/// The rule at the scale that does best on `samples`.
 pub(super) fn tune_scale(
     rule: &Method,
     samples: &[Sample],
     goal: Goal,
     progress: impl Fn(usize, usize),
 ) -> Result<Method> {
-    let merit = |method: &Method| {
-        goal.merit(Scores::mean(&each_in_parallel(samples, |sample| {
-            measure(method, sample).scores
-        })))
-    };
-    let (mut best, mut best_merit) = (rule.clone(), merit(rule));
-    let (mut done, total) = (0, OCTAVES.count() + 2 * REFINEMENTS.len());
+    let at = |scale| rule.clone().with(&Overrides { scale: Some(scale), ..Overrides::default() });
+    let (mut done, total) = (0, 1 + OCTAVES.count() + 2 * REFINEMENTS.len());
+    at(best_scale(rule.settings().unwrap_or_default().scale, |scale| {
+        done += 1;
+        progress(done, total);
+        let scores = |rule| each_in_parallel(samples, |sample| measure(&rule, sample).scores);
+        at(scale).map_or(f64::NAN, |rule| goal.merit(Scores::mean(&scores(rule))))
+    }))
+}
+
+/// The scale with the greatest merit. A rule's `own` wins a tie.
+pub(crate) fn best_scale(own: f64, mut merit: impl FnMut(f64) -> f64) -> f64 {
+    let (mut best, mut best_merit) = (own, merit(own));
     let grid = (false, OCTAVES.map(f64::from).collect());
     let steps = REFINEMENTS.map(|step| (true, vec![-step, step]));
     for (around_best, octaves) in [grid].into_iter().chain(steps) {
-        let centre = best.settings().filter(|_| around_best).unwrap_or(Settings::default()).scale;
+        let centre = if around_best { best } else { Settings::default().scale };
         for octave in octaves {
             // Whole hundredths are printed in full, so that --scale reproduces the result.
-            let scale = Some((centre * octave.exp2() * 100.0).round() / 100.0);
-            let trial = rule.clone().with(&Overrides { scale, ..Overrides::default() })?;
-            let trial_merit = merit(&trial);
-            if trial_merit > best_merit {
-                (best, best_merit) = (trial, trial_merit);
+            let scale = (centre * octave.exp2() * 100.0).round() / 100.0;
+            let scale_merit = merit(scale);
+            if scale_merit > best_merit {
+                (best, best_merit) = (scale, scale_merit);
             }
-            done += 1;
-            progress(done, total);
         }
     }
-    Ok(best)
+    best
 }

@@ -2,9 +2,12 @@
 
 mod bench;
 mod completions;
+mod export;
 mod flags;
+mod inspect;
 mod learn;
 mod progress;
+mod report;
 mod segment;
 
 use std::io::{self, Write};
@@ -34,6 +37,9 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Inspect(inspect::Args),
+    Report(report::Args),
+    Export(export::Args),
     Segment(segment::Args),
     Bench(bench::Args),
     Learn(learn::Args),
@@ -69,6 +75,9 @@ fn run(cli: Cli) -> Result<()> {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(cli.threads.unwrap_or(0).into());
     pool.build_global().map_err(|cause| Error::Other(format!("cannot start threads: {cause}")))?;
     match cli.command {
+        Command::Inspect(args) => inspect::run(args),
+        Command::Report(args) => report::run(args),
+        Command::Export(args) => export::run(args),
         Command::Segment(args) => segment::run(args),
         Command::Bench(args) => bench::run(args),
         Command::Learn(args) => learn::run(args),

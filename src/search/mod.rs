@@ -1,1 +1,151 @@
-//! The ADATE search over programs.
+//! The ADATE search. It knows programs and a [`Problem`], and nothing of images or files.
+//!
+//! The search goes in rounds, and [`Search`] is its whole state between them. It reads no clock
+//! and no global RNG, and a round's work depends neither on the workers nor on any budget. So
+//! a problem and a seed fix every round, and a short run is a prefix of a long one.
+
+mod budget;
+mod code;
+mod hash;
+mod kingdom;
+mod lineage;
+mod problem;
+mod round;
+mod schedule;
+mod simplify;
+mod site;
+mod size;
+mod space;
+mod synthesis;
+mod transform;
+mod trial;
+mod workers;
+
+use std::collections::VecDeque;
+use std::sync::{Arc, OnceLock};
+
+use evoseg_dsl::Program;
+
+pub use code::F;
+pub use kingdom::Standing;
+pub use lineage::{Birth, Lineage};
+pub use problem::{Calls, Grade, Grader, Judge, Problem, Scoring, Simulator};
+pub use simplify::simplify;
+pub use space::{Holder, Operation, Space, SpaceError, State};
+pub use transform::Transformation;
+pub use workers::{Threads, Workers};
+
+pub(crate) fn knob(name: &'static str, default: f64) -> f64 {
+    static ALL: OnceLock<rustc_hash::FxHashMap<String, f64>> = OnceLock::new();
+    let all = ALL.get_or_init(|| {
+        std::env::vars()
+            .filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_owned(), v.parse().ok()?)))
+            .collect()
+    });
+    all.get(name).copied().unwrap_or(default)
+}
+
+/// The choices that, with the problem, fix a run.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Strategy {
+    pub seed: u64,
+    /// Multiplies the size of the largest round, so that it can keep more cores busy.
+    pub breadth: u64,
+    /// In a simulation, the score that each bit of program must earn.
+    pub bit_cost: f64,
+}
+
+impl Default for Strategy {
+    fn default() -> Self {
+        Self { seed: 1, breadth: 1, bit_cost: 1e-4 }
+    }
+}
+
+/// A program in the kingdom.
+#[derive(Clone, Debug)]
+pub struct Member {
+    pub id: u64,
+    pub program: Program,
+    pub standing: Standing,
+    /// In a simulation, its score on each case of the current sample.
+    pub scores: Vec<f64>,
+    /// Seeds the choices in its expansion.
+    pub stream: u64,
+    /// The cost limit up to which it has been expanded.
+    pub spent: u64,
+    /// A cache of the calls that it makes in a simulation.
+    pub calls: OnceLock<Arc<Calls>>,
+}
+
+/// How many candidates had a transformation in their making, and how many of those were kept.
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct Yield {
+    pub tried: u64,
+    pub kept: u64,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Search {
+    pub strategy: Strategy,
+    pub rounds: u64,
+    /// The candidates that have been run.
+    pub evaluations: u64,
+    /// How many of them were turned down on recorded calls alone.
+    pub screened: u64,
+    /// The rounds since one last found a candidate.
+    pub idle_rounds: u64,
+    /// The sample of cases that the members' scores come from.
+    pub sample: u64,
+    pub next_id: u64,
+    /// Smallest first. It is empty until the first round has scored the starting program.
+    pub members: Vec<Member>,
+    pub lineage: Lineage,
+    /// The fingerprints of a simulation's latest candidates, oldest first. This is state and no
+    /// cache, since a program that it holds is not counted again.
+    pub seen: VecDeque<u64>,
+    /// In the order of [`Transformation::ALL`].
+    pub yields: [Yield; 6],
+}
+
+impl Search {
+    pub fn new(strategy: Strategy) -> Self {
+        Self { strategy, ..Self::default() }
+    }
+
+    /// The best program so far, judged on training cases alone.
+    pub fn winner(&self, problem: &dyn Problem) -> Option<&Member> {
+        let rank = |member: &Member| match problem.scoring() {
+            Scoring::Outputs(grader) if grader.is_approximate() => {
+                // The length of the program and of a code for its errors.
+                let cases = grader.inputs().args.len();
+                let error = 1.0 - member.standing.mean_score(cases) + 1e-12;
+                (0, 0, -member.bits() - cases as f64 / 2.0 * error.log2())
+            }
+            Scoring::Outputs(_) => (member.standing.right, member.standing.reach, -member.bits()),
+            Scoring::Simulation(_) => (0, 0, self.merit(member)),
+        };
+        // Of equals, this takes the first: the smallest, and then the fastest.
+        self.members.iter().reduce(|best, next| if rank(next) > rank(best) { next } else { best })
+    }
+
+    /// Whether the space seems to hold no program that has not been tried.
+    pub fn is_exhausted(&self) -> bool {
+        self.idle_rounds >= 200
+    }
+
+    /// A simulated score, less the cost of the program's bits.
+    fn merit(&self, member: &Member) -> f64 {
+        member.standing.mean_score(member.scores.len()) - self.strategy.bit_cost * member.bits()
+    }
+}
+
+impl Member {
+    pub fn bits(&self) -> f64 {
+        size::in_bits(self.standing.size)
+    }
+}
+
+/// The size of a program's `f`, in bits.
+pub fn bits(space: &Space, program: &Program) -> f64 {
+    size::in_bits(size::size(space, program))
+}

@@ -14,15 +14,48 @@ pub fn parse_value(
     program: &Program,
     heap: &mut Heap,
 ) -> Result<Word, SourceError> {
+    parse_values(text, &[ty], program, heap).map(|values| values[0])
+}
+
+/// Reads the one value that a function with these parameter types takes, as a word for each.
+pub fn parse_values(
+    text: &str,
+    types: &[Type],
+    program: &Program,
+    heap: &mut Heap,
+) -> Result<Vec<Word>, SourceError> {
     let mut read = || {
         let mut parser = Parser::new(text)?;
         let node = parser.expr()?;
         if parser.peek() != Token::End {
             return parser.expected("the end of the value");
         }
-        value(&node, ty, program, heap)
+        let written = if types.len() == 1 { std::slice::from_ref(&node) } else { params(&node) };
+        fields(&node, written, types, program, heap)
     };
     read().map_err(|fault| fault.locate(text))
+}
+
+fn fields(
+    whole: &Node,
+    written: &[Node],
+    types: &[Type],
+    program: &Program,
+    heap: &mut Heap,
+) -> Parsed<Vec<Word>> {
+    if types.len() != written.len() {
+        let wanted = if types.is_empty() {
+            "nothing".into()
+        } else {
+            format!("`{}`", Type::tuple(types.to_vec()))
+        };
+        return fault(&whole.span, format!("expected {wanted} inside this"));
+    }
+    written
+        .iter()
+        .zip(types)
+        .map(|(node, &ty)| with_stack(|| value(node, ty, program, heap)))
+        .collect()
 }
 
 fn value(node: &Node, ty: Type, program: &Program, heap: &mut Heap) -> Parsed<Word> {
@@ -50,13 +83,6 @@ fn value(node: &Node, ty: Type, program: &Program, heap: &mut Heap) -> Parsed<Wo
         _ => return wrong(),
     };
     let types = program.variants(ty).swap_remove(tag.into());
-    if types.len() != written.len() {
-        return fault(
-            &node.span,
-            format!("expected {} fields, found {}", types.len(), written.len()),
-        );
-    }
-    let field = |(node, &ty)| with_stack(|| value(node, ty, program, heap));
-    let fields: Vec<_> = written.iter().zip(&types).map(field).collect::<Parsed<_>>()?;
+    let fields = fields(node, written, &types, program, heap)?;
     Ok(heap.alloc(Word::header(tag, types), &fields))
 }

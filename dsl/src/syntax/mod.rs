@@ -12,7 +12,7 @@ use std::fmt;
 use std::ops::Range;
 
 pub use declarations::parse;
-pub use literal::parse_value;
+pub use literal::{parse_value, parse_values};
 
 /// The deepest nesting of expressions, patterns or types in a source text.
 pub const MAX_NESTING: usize = 500;

@@ -1,0 +1,376 @@
+//! Merge rules, scored on labelled images.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::sync::OnceLock;
+
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use super::copies::{MOST_PIXELS, copy, window};
+use super::{Experiment, Half};
+use crate::Result;
+use crate::data::scores::mean;
+use crate::data::{Dataset, Sample, SampleId, Scores, each_in_parallel};
+use crate::dsl::{Heap, Kind, Name, Pattern, Program, Type, Word};
+use crate::report::table::aligned;
+use crate::search::{Calls, F, Holder, Problem, Scoring, Simulator, Space, State, knob};
+use crate::segment::{
+    CompiledRule, MergeRule, Metric, PreparedCase, RULE_LIMITS, Scratch, Settings, Trial,
+};
+use crate::spec::{Images, Spec};
+
+/// The most pixels in all the cases of a sample together. Each takes about 50 bytes.
+const MOST_SAMPLE_PIXELS: usize = 32_000_000;
+/// The images on which a rule's calls are recorded, and the calls that are kept of each kind.
+const WATCHED_IMAGES: usize = 3;
+const CALLS_OF_A_KIND: usize = 4;
+
+thread_local! {
+    static SCRATCH: RefCell<Scratch> = RefCell::default();
+}
+
+pub struct Rules {
+    space: Space,
+    /// The starting rule with the settings that the user gave.
+    start: MergeRule,
+    /// The settings of evolved rules, which may have a tuned scale.
+    settings: Settings,
+    metric: Metric,
+    halves: [Vec<Sample>; 2],
+    /// Whether cases are altered copies, and the seed of the alterations.
+    copies: Option<u64>,
+    sample: u64,
+    /// Each is prepared when it is first needed, by whichever thread needs it.
+    cases: Vec<OnceLock<Case>>,
+    watched: Vec<PreparedCase>,
+}
+
+struct Case {
+    prepared: PreparedCase,
+    /// A rule that refuses more edges than this is hopeless, and slow to score.
+    most_refusals: OnceLock<usize>,
+}
+
+impl Rules {
+    /// Reads the images. If the spec asks for a tuned scale and has none yet, it gets one.
+    pub fn open(spec: &mut Spec) -> Result<Self> {
+        let mut rules = Self::untuned(spec)?;
+        let keys = spec.keys.images.as_mut().expect("`untuned` checks this");
+        if keys.tune_scale {
+            rules.settings.scale = *keys.tuned_scale.get_or_insert_with(|| rules.best_scale());
+            rules.settings.validate()?;
+        }
+        Ok(rules)
+    }
+
+    /// Reads and checks everything, but leaves the scale as it is given.
+    pub fn untuned(spec: &Spec) -> Result<Self> {
+        let keys = spec.keys.images.as_ref().ok_or_else(|| spec.source.error("has no [images]"))?;
+        let given =
+            MergeRule::parse(&spec.program.text).map_err(|cause| spec.program.error(cause))?;
+        let mut settings =
+            keys.overrides().apply(*given.settings()).map_err(|cause| spec.source.error(cause))?;
+        let seed = with_cues(given.program().clone(), &keys.cues);
+        MergeRule::new(seed.clone(), settings)
+            .map_err(|cause| spec.source.error(format!("in `cues`: {cause}")))?;
+        let space = Space {
+            recursion: false,
+            limits: RULE_LIMITS,
+            states: states(&seed),
+            ..super::space(spec, seed)?
+        };
+
+        let data = match &keys.data {
+            Some(root) => Dataset::open(root, &keys.folders())?,
+            None => Dataset::generated(),
+        };
+        let split = data.split(&keys.split_rule())?;
+        let overrides = crate::method::Overrides {
+            color: settings.color,
+            white: settings.white,
+            ..Default::default()
+        };
+        let reading = overrides.reading_for(&data, &split.train)?;
+        settings.white = reading.white;
+        let halves = [data.load(&split.train, reading)?, data.load(&split.test, reading)?];
+
+        let rng = &mut ChaCha8Rng::seed_from_u64(spec.keys.search.seed);
+        let watched = halves[0].iter().step_by(halves[0].len().div_ceil(WATCHED_IMAGES));
+        let watched = watched.map(|sample| prepare(&window(sample, rng), &settings)).collect();
+        let cases = case_count(keys, &halves[0]).map_err(|cause| spec.source.error(cause))?;
+        Ok(Self {
+            space,
+            start: given.with_settings(settings)?,
+            settings,
+            metric: keys.score,
+            halves,
+            copies: (keys.copies > 0).then_some(spec.keys.search.seed),
+            sample: 0,
+            cases: (0..cases).map(|_| OnceLock::new()).collect(),
+            watched,
+        })
+    }
+
+    pub fn samples(&self, half: Half) -> &[Sample] {
+        &self.halves[half as usize]
+    }
+
+    /// The starting rule with the settings that the user gave.
+    pub fn start(&self) -> &MergeRule {
+        &self.start
+    }
+
+    /// A program of this problem as a whole segmenter, without the cues that it does not read.
+    pub fn rule(&self, program: &Program) -> MergeRule {
+        let mut program = program.clone();
+        let f = program.function_mut(*F).expect("rules have `f`");
+        let is_read = |cue: &Pattern| {
+            f.body.walk().any(|node| Some(&node.kind) == cue.name.map(Kind::Var).as_ref())
+        };
+        let cues: Vec<_> = f.signature.params.drain(POSITIONAL..).filter(is_read).collect();
+        f.signature.params.extend(cues);
+        MergeRule::new(program, self.settings).expect("the search keeps a rule a rule")
+    }
+
+    fn exact_score(&self, rule: &MergeRule, half: Half) -> Option<f64> {
+        let score = |sample: &Sample| match rule.segment(&sample.image) {
+            Ok(segments) => self.metric.of(&Scores::of(&segments, &sample.truth)),
+            Err(_) => f64::from(self.lower_is_better()),
+        };
+        let scores = each_in_parallel(self.samples(half), score);
+        (!scores.is_empty()).then(|| mean(&scores, |&score| score))
+    }
+
+    fn case(&self, index: usize) -> &Case {
+        // Preparing uses rayon. A thread that waited for it there could take up a job that needs
+        // this same case, so two threads may rather both prepare it.
+        if self.cases[index].get().is_none() {
+            let prepared = match self.copies {
+                Some(seed) => {
+                    prepare(&copy(&self.halves[0], seed, self.sample, index), &self.settings)
+                }
+                None => prepare(&self.halves[0][index], &self.settings),
+            };
+            self.cases[index].get_or_init(|| Case { prepared, most_refusals: OnceLock::new() });
+        }
+        self.cases[index].get().expect("prepared above")
+    }
+
+    /// The score from 0 (worst) to 1, and the refusals.
+    fn trial(
+        &self,
+        case: &PreparedCase,
+        rule: &CompiledRule,
+        scale: f64,
+        max_refusals: Option<usize>,
+    ) -> (f64, usize) {
+        let trial = Trial { scale, metric: self.metric, max_refusals };
+        match SCRATCH.with_borrow_mut(|scratch| case.score(rule, trial, scratch)) {
+            Ok(scored) if self.lower_is_better() => (1.0 - scored.score, scored.refusals),
+            Ok(scored) => (scored.score, scored.refusals),
+            Err(_) => (0.0, case.pixels()),
+        }
+    }
+
+    fn best_scale(&self) -> f64 {
+        let cases: Vec<_> = (0..self.cases.len().min(64)).collect();
+        crate::bench::best_scale(self.settings.scale, |scale| {
+            let score = |&index: &usize| {
+                self.trial(&self.case(index).prepared, self.start.compiled(), scale, None).0
+            };
+            mean(&each_in_parallel(&cases, score), |&score| score)
+        })
+    }
+}
+
+/// The parameters of a rule before its cues.
+const POSITIONAL: usize = 7;
+
+fn prepare(sample: &Sample, settings: &Settings) -> PreparedCase {
+    PreparedCase::new(&sample.image, &sample.truth, settings)
+        .expect("the images were read for these settings")
+}
+
+fn case_count(keys: &Images, train: &[Sample]) -> Result<usize, String> {
+    let pixels = train.iter().map(|sample| sample.truth.ids.len());
+    let total = match keys.copies {
+        0 => pixels.sum(),
+        copies => {
+            pixels.map(|pixels| pixels.min(MOST_PIXELS)).sum::<usize>() / train.len() * copies
+        }
+    };
+    if total > MOST_SAMPLE_PIXELS * if keys.copies == 0 { 4 } else { 8 } {
+        return Err(format!(
+            "the cases would need about {} GB: set `copies` to a few hundred",
+            total / 20_000_000
+        ));
+    }
+    Ok(if keys.copies == 0 { train.len() } else { keys.copies })
+}
+
+/// Adds the parameters for these cues, where the rule lacks them.
+fn with_cues(mut program: Program, cues: &[String]) -> Program {
+    let params = &mut program.function_mut(*F).expect("rules have `f`").signature.params;
+    for cue in cues {
+        let suffixes = if cue.starts_with("Image") { &[""][..] } else { &["A", "B"] };
+        for name in suffixes.iter().map(|suffix| Name::new(&format!("{cue}{suffix}"))) {
+            if params.iter().all(|param| param.name != Some(name)) {
+                params.push(Pattern::var(name, Type::real()));
+            }
+        }
+    }
+    program
+}
+
+/// The state per component and the state per image.
+fn states(rule: &Program) -> Vec<State> {
+    let [join, keep] =
+        ["join", "keep"].map(|name| rule.constructor(Name::new(name)).expect("rules have both").1);
+    vec![
+        State {
+            params: vec![(2, "ExtraA"), (4, "ExtraB")],
+            holders: vec![Holder { tag: join, field: Some(0) }],
+            start: Name::new("startThreshold"),
+        },
+        State {
+            params: vec![(6, "Memory")],
+            holders: vec![Holder { tag: join, field: Some(1) }, Holder { tag: keep, field: None }],
+            start: Name::new("startConstant"),
+        },
+    ]
+}
+
+impl Problem for Rules {
+    fn space(&self) -> &Space {
+        &self.space
+    }
+
+    fn scoring(&self) -> Scoring<'_> {
+        Scoring::Simulation(self)
+    }
+
+    fn resample(&mut self, sample: u64) {
+        if self.copies.is_some() && sample != self.sample {
+            self.sample = sample;
+            self.cases.iter_mut().for_each(|case| *case = OnceLock::new());
+        }
+    }
+}
+
+impl Simulator for Rules {
+    fn cases(&self) -> usize {
+        self.cases.len()
+    }
+
+    fn load(&self, program: &Program) -> Box<dyn FnMut(usize) -> f64 + '_> {
+        let (rule, scale) = (CompiledRule::new(program), self.settings.scale);
+        Box::new(move |index| {
+            let Case { prepared, most_refusals } = self.case(index);
+            let usual = || self.trial(prepared, self.start.compiled(), scale, None).1;
+            let most = *most_refusals.get_or_init(|| {
+                (knob("REFUSALS", 3.0) * usual() as f64) as usize + prepared.pixels() / 4
+            });
+            rule.as_ref().map_or(0.0, |rule| self.trial(prepared, rule, scale, Some(most)).0)
+        })
+    }
+
+    /// Nearly all calls join a lone pixel to its neighbour, while the few between large components
+    /// decide the result. So this keeps a few calls of each verdict and each order of sizes.
+    fn record(&self, program: &Program) -> Calls {
+        let Ok(rule) = CompiledRule::new(program) else { return Calls::default() };
+        let types = program.function(*F).expect("rules have `f`").signature.param_types();
+        let size_b = 2 + types[2].parts().filter(|part| !part.is_tuple()).count();
+        let mut kinds: BTreeMap<_, (usize, Vec<Vec<Word>>)> = BTreeMap::new();
+        let rng = &mut ChaCha8Rng::seed_from_u64(0);
+        let mut turn = 0u32;
+        let mut visit = |args: &[Word], joined: bool| {
+            let [a, b] =
+                [args[1], args[size_b]].map(|size| (size.to_real() as u32).max(1).ilog2() / 2);
+            // Calls with a tiny component are so many that a share of them will do.
+            turn += 1;
+            if a.min(b) > 0 || turn.is_multiple_of(16) {
+                let (seen, kept) = kinds.entry((joined, a.min(b), a.max(b) / 2)).or_default();
+                *seen += 1;
+                if kept.len() < CALLS_OF_A_KIND {
+                    kept.push(args.to_vec());
+                } else if let Some(old) = kept.get_mut(rng.random_range(0..*seen)) {
+                    old.copy_from_slice(args);
+                }
+            }
+        };
+        for case in &self.watched {
+            // The calls before a failure are as good as any.
+            let _ = SCRATCH.with_borrow_mut(|scratch| {
+                case.record(&rule, self.settings.scale, scratch, &mut visit)
+            });
+        }
+        let mut calls = Calls::default();
+        for flat in kinds.into_values().flat_map(|kind| kind.1) {
+            let words = &mut flat.into_iter();
+            calls
+                .args
+                .push(types.iter().map(|&ty| unflatten(ty, words, &mut calls.heap)).collect());
+        }
+        calls
+    }
+}
+
+fn unflatten(ty: Type, words: &mut impl Iterator<Item = Word>, heap: &mut Heap) -> Word {
+    if !ty.is_tuple() {
+        return words.next().expect("there is a word for each number");
+    }
+    let fields: Vec<_> =
+        ty.components().into_iter().map(|field| unflatten(field, words, heap)).collect();
+    heap.alloc(Word::header(0, ty.components()), &fields)
+}
+
+impl Experiment for Rules {
+    fn score_name(&self) -> &'static str {
+        match self.metric {
+            Metric::F => "F",
+            Metric::RandF => "Rand F",
+            Metric::RandError => "Rand error",
+        }
+    }
+
+    fn lower_is_better(&self) -> bool {
+        self.metric == Metric::RandError
+    }
+
+    fn score(&self, program: &Program, half: Half) -> Option<f64> {
+        self.exact_score(&self.rule(program), half)
+    }
+
+    fn start_score(&self, half: Half) -> Option<f64> {
+        self.exact_score(&self.start, half)
+    }
+
+    fn text(&self, program: &Program) -> String {
+        self.rule(program).to_string()
+    }
+
+    fn images(&self, half: Half) -> Vec<SampleId> {
+        self.samples(half).iter().map(|sample| sample.id.clone()).collect()
+    }
+
+    fn describe(&self) -> String {
+        let mut rows = vec![["image", "half", "size", "objects"].map(String::from).to_vec()];
+        for (half, name) in [(Half::Train, "train"), (Half::Test, "test")] {
+            rows.extend(self.samples(half).iter().map(|Sample { id, truth, .. }| {
+                vec![
+                    id.name.clone(),
+                    name.into(),
+                    format!("{}x{}", truth.width, truth.height),
+                    truth.objects().to_string(),
+                ]
+            }));
+        }
+        format!(
+            "{}\n{} training and {} test images\n",
+            aligned(&rows, 2),
+            self.halves[0].len(),
+            self.halves[1].len()
+        )
+    }
+}

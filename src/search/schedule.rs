@@ -1,0 +1,107 @@
+//! Which parents a round expands, and how far.
+
+use rand::Rng;
+use rand::distr::Distribution;
+use rand::distr::weighted::WeightedIndex;
+
+use super::budget::Budget;
+use super::kingdom::{Fronts, Order};
+use super::size::in_bits;
+use super::transform::{Form, forms};
+use super::{Member, Space, knob};
+
+/// One job of a round.
+pub struct Task {
+    pub parent: usize,
+    pub form: Form,
+    pub budget: Budget,
+}
+
+/// The sizes of work, in batches, that suit the cost of a problem's candidates.
+#[derive(Clone, Copy)]
+pub struct Pace {
+    /// Candidates in a batch.
+    pub batch: usize,
+    /// A parent's first limit, and the smallest round.
+    pub first: u64,
+    /// The largest round, at a breadth of 1.
+    pub round: u64,
+    pub task: u64,
+}
+
+impl Pace {
+    pub fn of_exams(cases: usize) -> Self {
+        // A long table of cases makes each candidate dearer.
+        let round = (2048 * 32 / cases.max(32) as u64).max(32);
+        Self { batch: knob("BATCH", 64.0) as usize, first: 8, round, task: (round / 32).max(2) }
+    }
+
+    pub fn of_races() -> Self {
+        Self {
+            batch: knob("RBATCH", 4.0) as usize,
+            first: 32,
+            round: knob("ROUND", 256.0) as u64,
+            task: 2,
+        }
+    }
+}
+
+/// How much each member deserves to be expanded, by its places on the fronts.
+pub fn weights_by_place(members: &[Member], fronts: &Fronts) -> Vec<f64> {
+    let mut weights = vec![0.0; members.len()];
+    for place in fronts.places() {
+        let index = members.iter().position(|m| m.id == place.id).expect("places hold members");
+        let order = if matches!(place.order, Order::Fast(_)) {
+            0.3
+        } else if place.order == Order::Careful {
+            knob("CARE", 1.0)
+        } else {
+            1.0
+        };
+        let genus = if place.is_base { 1.0 } else { knob("GENUSW", 0.5) };
+        weights[index] += order * genus
+            / (1.0 + place.rank as f64).powf(knob("RANK", 0.3))
+            / (1.0 + place.outdone_by as f64).powf(knob("OUT", 0.5));
+    }
+    for (weight, member) in weights.iter_mut().zip(members) {
+        // A large program has more children, and each is less likely to matter. A parent that
+        // has had much and given nothing is less likely to give anything yet.
+        *weight /= (50.0 + in_bits(member.standing.size)).powf(knob("SIZE", 1.0));
+        *weight /= (member.spent as f64 + 8.0).powf(knob("SPENT", 0.5));
+    }
+    weights
+}
+
+/// Shares about `batches` among the members, and gives the new limit of each. A limit doubles
+/// each time that it is raised, until it would outgrow the round.
+pub fn raise_limits(
+    members: &[Member],
+    weights: &[f64],
+    pace: Pace,
+    batches: u64,
+    rng: &mut impl Rng,
+) -> Vec<u64> {
+    let mut limits: Vec<_> = members.iter().map(|member| member.spent).collect();
+    let step = |limit: u64| limit.min(batches / 4).max(pace.first);
+    let mut given = 0;
+    while given < batches {
+        let chances =
+            weights.iter().zip(&limits).map(|(weight, &limit)| weight / step(limit) as f64);
+        let chosen = WeightedIndex::new(chances).expect("some member has weight").sample(rng);
+        given += step(limits[chosen]);
+        limits[chosen] += step(limits[chosen]);
+    }
+    limits
+}
+
+/// The work between each member's old limit and its new one, longest first.
+pub fn tasks(space: &Space, members: &[Member], limits: &[u64], pace: Pace) -> Vec<Task> {
+    let mut tasks = vec![];
+    for (parent, (member, &limit)) in members.iter().zip(limits).enumerate() {
+        for (form, budget) in Budget::new(member.stream, member.spent..limit).split(forms(space)) {
+            let parts = (budget.batches.end - budget.batches.start).div_ceil(pace.task);
+            tasks.extend(budget.divide(parts as usize).map(|budget| Task { parent, form, budget }));
+        }
+    }
+    tasks
+}

@@ -1,0 +1,156 @@
+//! ADATE's transformations, and the compound forms that chain them.
+//!
+//! Each step hands a [`Draft`] to the next, with the place that it touched. The last step hands
+//! finished children to a [`Trial`].
+
+mod abstraction;
+mod case_dist;
+mod embedding;
+mod replacement;
+mod req;
+#[cfg(test)]
+mod tests;
+mod tuning;
+
+use std::fmt;
+use std::sync::Arc;
+
+use evoseg_dsl::{Expr, Name, Program};
+use serde::{Deserialize, Serialize};
+
+use super::budget::Budget;
+use super::code::{Path, evolving, positions};
+use super::trial::Trial;
+use super::{Calls, Space};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Transformation {
+    #[serde(rename = "R")]
+    Replacement,
+    #[serde(rename = "REQ")]
+    Req,
+    #[serde(rename = "ABSTR")]
+    Abstraction,
+    #[serde(rename = "CASE-DIST")]
+    CaseDist,
+    #[serde(rename = "EMB")]
+    Embedding,
+    #[serde(rename = "TUNE")]
+    Tuning,
+}
+
+use Transformation::{Abstraction, CaseDist, Embedding, Replacement, Req, Tuning};
+
+impl Transformation {
+    pub const ALL: [Self; 6] = [Replacement, Req, Abstraction, CaseDist, Embedding, Tuning];
+}
+
+impl fmt::Display for Transformation {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// A chain of transformations.
+pub type Form = &'static [Transformation];
+
+/// Each form's share of a parent's budget, with recursion and without. Inventing a function pays
+/// mostly through the recursion that it allows.
+const FORMS: [(Form, f64, f64); 10] = [
+    (&[Replacement], 0.40, 0.76),
+    (&[Tuning], 0.05, 0.10),
+    (&[CaseDist], 0.01, 0.01),
+    (&[CaseDist, Replacement], 0.04, 0.03),
+    (&[Req, Replacement], 0.06, 0.02),
+    (&[Abstraction, Replacement], 0.16, 0.02),
+    (&[Req, Abstraction, Replacement], 0.20, 0.0),
+    (&[CaseDist, Abstraction, Replacement], 0.03, 0.0),
+    (&[Embedding, Replacement], 0.04, 0.06),
+    (&[Req, Embedding, Replacement], 0.01, 0.0),
+];
+
+pub fn forms(space: &Space) -> Vec<(f64, Form)> {
+    FORMS
+        .iter()
+        .map(|&(form, with, without)| (if space.recursion { with } else { without }, form))
+        .collect()
+}
+
+/// A program on its way to becoming a child.
+#[derive(Clone)]
+pub struct Draft {
+    pub program: Program,
+    /// The code that the last step touched. The next step works in it or around it.
+    focus: Path,
+    /// What the last step introduced. A replacement must use one of these.
+    required: Vec<Name>,
+}
+
+impl Draft {
+    pub fn new(program: Program) -> Self {
+        Self { program, focus: vec![], required: vec![] }
+    }
+
+    fn body(&self) -> &Expr {
+        &evolving(&self.program).body
+    }
+
+    /// The nodes in the focus.
+    fn inside(&self) -> impl Iterator<Item = (Path, &Expr)> {
+        positions(self.body()).into_iter().filter(|(path, _)| path.starts_with(&self.focus))
+    }
+
+    /// The nodes in the focus, and those that contain it.
+    fn touching(&self) -> impl Iterator<Item = (Path, &Expr)> {
+        let touches =
+            |(path, _): &(Path, _)| path.starts_with(&self.focus) || self.focus.starts_with(path);
+        positions(self.body()).into_iter().filter(touches)
+    }
+}
+
+/// Takes each draft that a step makes, with its share of the budget.
+type Next<'a> = &'a mut dyn FnMut(Draft, Budget);
+
+/// What the steps of one expansion share.
+pub struct Expansion<'a> {
+    pub space: &'a Space,
+    pub calls: Arc<Calls>,
+    pub trial: &'a mut dyn Trial,
+    /// Candidates for each unit of budget.
+    pub batch: usize,
+    /// Whether trials cost so much that only a random sample of each size can be tried.
+    pub samples: bool,
+}
+
+impl Expansion<'_> {
+    /// Tries the children of `draft` that `form` makes within `budget`.
+    pub fn expand(&mut self, draft: &Draft, form: &[Transformation], budget: &Budget) {
+        let Some((step, rest)) = form.split_first() else {
+            // A form that ends without synthesis has one child, which the first batch tried.
+            if budget.batches.start == 0 {
+                self.trial.program(draft.program.clone());
+            }
+            return;
+        };
+        let space = self.space;
+        match step {
+            Replacement => replacement::apply(self, draft, budget),
+            Tuning => tuning::apply(self, draft, budget),
+            Req => req::apply(self, draft, budget, &mut |this, draft, budget| {
+                this.expand(&draft, rest, &budget)
+            }),
+            Abstraction => {
+                abstraction::apply(space, draft, budget, &mut |d, b| self.expand(&d, rest, &b))
+            }
+            CaseDist => case_dist::apply(draft, budget, &mut |d, b| self.expand(&d, rest, &b)),
+            Embedding => embedding::apply(space, draft, budget, &mut |wider, budget| {
+                let outer = self.calls.clone();
+                if evolving(&wider.program).signature != evolving(&draft.program).signature {
+                    self.calls = self.trial.record(&wider.program);
+                }
+                self.expand(&wider, rest, &budget);
+                self.calls = outer;
+            }),
+        }
+    }
+}

@@ -1,0 +1,280 @@
+//! R: puts a synthesised expression at a position, perhaps under new `case` tests.
+
+use evoseg_dsl::{Expr, Kind, Name, Pattern, Prim, Type};
+use rand::seq::IndexedRandom;
+use rand::{Rng, RngExt};
+
+use super::tuning::{log_uniform, round_to_digits};
+use super::{Draft, Expansion};
+use crate::search::Operation;
+use crate::search::budget::Budget;
+use crate::search::code::{F, Names, Scope, child, mentions};
+use crate::search::site::Site;
+use crate::search::synthesis::{Bank, Marks, Parts, TermId};
+
+/// The new code holds some of the old.
+const KEEPS_OLD: Marks = 1;
+/// The new code uses what the previous step introduced.
+const USES_NEW: Marks = 2;
+
+/// The most tests that one replacement nests.
+const MOST_TESTS: usize = 2;
+/// The most expressions to try in one way at one position, which bounds memory.
+const MOST_TERMS: usize = 1 << 17;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Way {
+    Replace,
+    /// The old code is a part of the new.
+    Insert,
+    /// A part of the old code is a part of the new.
+    Reuse,
+    /// `c * new`, about as large as the old real.
+    Scale,
+    /// `old + c * new`, a small correction to the old real.
+    Offset,
+    /// The old code goes in each arm of a new `case`, and one arm is then replaced.
+    Test,
+}
+
+pub fn apply(expansion: &mut Expansion, draft: &Draft, budget: &Budget) {
+    let weigh = |(path, expr): (Vec<usize>, &Expr)| {
+        let parent = path.split_last().map(|(&index, above)| (&draft.body().at(above).kind, index));
+        let weight = match (&expr.kind, parent) {
+            (Kind::Hole, _) => 8.0,
+            (_, Some((Kind::Case(_), 1..))) => 2.0,
+            _ => 1.0,
+        };
+        can_use(draft, &path, expansion.space.recursion).then_some((weight, path))
+    };
+    for (path, budget) in budget.split(draft.inside().filter_map(weigh).collect()) {
+        replace_at(expansion, draft, &path, &budget, 0);
+    }
+}
+
+/// Whether something that the draft requires can be used at `path`.
+fn can_use(draft: &Draft, path: &[usize], recursion: bool) -> bool {
+    if draft.required.is_empty() {
+        return true;
+    }
+    let scope = Scope::at(&draft.program, path);
+    // Where recursion is allowed, a new function is there to call itself.
+    let functions = scope.functions.iter().filter(|f| f.1 == recursion).map(|f| f.0.name);
+    functions.chain(scope.variables.iter().map(|v| v.0)).any(|name| draft.required.contains(&name))
+}
+
+fn replace_at(
+    expansion: &mut Expansion,
+    draft: &Draft,
+    path: &[usize],
+    budget: &Budget,
+    tests: usize,
+) {
+    let calls = expansion.calls.clone();
+    let mut site = Site::new(
+        expansion.space,
+        &calls,
+        &draft.program,
+        path,
+        expansion.trial.most_steps(),
+        &mut budget.rng(),
+    );
+    if !site.is_reached() {
+        // Any code does as well here, so the smallest is the only one worth a trial.
+        if tests == 0 && budget.batches.start == 0 && !site.old().args.is_empty() {
+            let rng = &mut budget.rng();
+            let mut bank = Bank::new(&site, parts(&site, &[], 0, rng), rng);
+            let smallest = bank.smallest(&[site.old().ty], 0, 1, None);
+            smallest
+                .into_iter()
+                .for_each(|term| _ = expansion.trial.program(site.with(bank.expr(term))));
+        }
+        return;
+    }
+    for (way, budget) in budget.split(ways(&site, tests, expansion.samples)) {
+        match way {
+            Way::Test => add_test(expansion, draft, &site, &budget, tests),
+            _ => synthesise(expansion, &mut site, &draft.required, way, &budget),
+        }
+    }
+}
+
+fn ways(site: &Site, tests: usize, samples: bool) -> Vec<(f64, Way)> {
+    let (old, space) = (site.old(), site.space);
+    let nodes = old.walk().count();
+    let scales = old.ty == Type::real() && space.allows(Prim::Mul);
+    // Under a new test, the old code stands in another arm too.
+    let can_repeat = old.kind != Kind::Hole && (tests == 0 || nodes <= 5);
+    let ways = [
+        (Way::Replace, 3.0 / (nodes as f64).sqrt(), true),
+        (Way::Insert, 1.2, can_repeat && (nodes > 1 || samples)),
+        (Way::Reuse, 0.6, can_repeat && old.args.iter().any(|arg| !arg.args.is_empty())),
+        (Way::Scale, 0.8, scales),
+        (Way::Offset, 1.2, scales && can_repeat && space.allows(Prim::Add)),
+        (Way::Test, if tests == 0 { 3.0 } else { 1.0 }, tests < MOST_TESTS),
+    ];
+    ways.into_iter().filter(|way| way.2).map(|(way, weight, _)| (weight, way)).collect()
+}
+
+/// All that may be used at a site, with `reals` made-up constants.
+pub(super) fn parts(site: &Site, required: &[Name], reals: usize, rng: &mut impl Rng) -> Parts {
+    let (space, mut parts) = (site.space, Parts::default());
+    let marks = |name| if required.contains(&name) { USES_NEW } else { 0 };
+    for operation in &space.operations {
+        match operation.params[..] {
+            [] => {
+                parts.leaves.push((Expr::new(operation.kind.clone(), operation.result, vec![]), 0))
+            }
+            _ => parts.operations.push((operation.clone(), 0)),
+        }
+    }
+    let variables = site.scope.variables.iter();
+    parts.leaves.extend(variables.map(|&(name, ty)| (Expr::var(name, ty), marks(name))));
+    parts.leaves.extend(space.phrases.iter().map(|phrase| (phrase.clone(), 0)));
+    for &(signature, encloses) in site.scope.functions.iter().rev() {
+        if space.recursion || !encloses && signature.name != *F {
+            let call = Operation::new(
+                Kind::Call(signature.name),
+                signature.param_types(),
+                signature.result,
+            );
+            parts.operations.push((call, marks(signature.name)));
+        }
+    }
+    if space.draws_reals() {
+        parts.leaves.extend((0..reals).map(|index| (Expr::real(draw_real(site, index, rng)), 0)));
+    }
+    parts
+}
+
+/// First a factor near 1, and then values that real variables really take here.
+fn draw_real(site: &Site, index: usize, rng: &mut impl Rng) -> f64 {
+    let variables = site.scope.variables.iter().enumerate();
+    let reals: Vec<_> = variables.filter(|(_, v)| v.1 == Type::real()).map(|(i, _)| i).collect();
+    let seen = reals.choose(rng).zip(site.states.choose(rng)).map(|(&i, s)| f64::from_bits(s[i]));
+    let seen = seen.filter(|value| index > 0 && value.abs() < 1e100);
+    round_to_digits(seen.unwrap_or_else(|| log_uniform(rng, 0.2, 5.0)), 2)
+}
+
+fn synthesise(
+    expansion: &mut Expansion,
+    site: &mut Site,
+    required: &[Name],
+    way: Way,
+    budget: &Budget,
+) {
+    let rank = |batches: u64| (batches as usize).saturating_mul(expansion.batch).min(MOST_TERMS);
+    let (done, due) = (rank(budget.batches.start), rank(budget.batches.end));
+    if done == due {
+        return;
+    }
+    let (old, rng) = (site.old(), &mut budget.rng());
+    let mut parts =
+        parts(site, required, if matches!(way, Way::Scale | Way::Offset) { 0 } else { 2 }, rng);
+    let pieces =
+        old.walk().skip(1).filter(|piece| !piece.args.is_empty() && site.scope.covers(piece));
+    let kept: Vec<_> = match way {
+        Way::Insert => vec![old],
+        Way::Reuse => pieces.collect(),
+        _ => vec![],
+    };
+    if way == Way::Reuse && kept.is_empty() {
+        return;
+    }
+    let marks = if kept.is_empty() { 0 } else { KEEPS_OLD }
+        | if required.is_empty() { 0 } else { USES_NEW };
+    parts.leaves.extend(kept.into_iter().map(|piece| (piece.clone(), KEEPS_OLD)));
+    let mut bank = Bank::new(site, parts, rng);
+    let mut terms = bank.smallest(&[old.ty], marks, due, expansion.samples.then_some(&mut *rng));
+    terms.drain(..done.min(terms.len()));
+    if matches!(way, Way::Scale | Way::Offset) {
+        let old = bank.leaf(site, old.clone(), 0);
+        terms.iter_mut().for_each(|term| *term = fitted(&mut bank, site, way, old, *term, rng));
+    } else if way == Way::Replace && marks == 0 && done == 0 && !expansion.samples {
+        // A hole turns wrong cases into open ones, for a later replacement to fill.
+        let hole = Expr::hole(old.ty);
+        terms.push(bank.leaf(site, hole, 0));
+    }
+    expansion.trial.terms(site, &mut bank, &terms);
+}
+
+/// Gives `term` a factor that suits the size of the real that it replaces or corrects.
+fn fitted(
+    bank: &mut Bank,
+    site: &Site,
+    way: Way,
+    old: TermId,
+    term: TermId,
+    rng: &mut impl Rng,
+) -> TermId {
+    let typical = |term| {
+        let mut sizes: Vec<_> =
+            bank.reals(term).into_iter().map(f64::abs).filter(|&v| v > 0.0).collect();
+        sizes.sort_by(f64::total_cmp);
+        sizes.get(sizes.len() / 2).map_or(1.0, |size| size.clamp(1e-100, 1e100))
+    };
+    let share = match way {
+        Way::Scale => log_uniform(rng, 0.5, 2.0),
+        _ => log_uniform(rng, 0.01, 1.0) * if rng.random() { 1.0 } else { -1.0 },
+    };
+    let factor = Expr::real(round_to_digits(share * typical(old) / typical(term), 2));
+    let factor = bank.leaf(site, factor, 0);
+    let product = bank.apply(Prim::Mul, &[factor, term]);
+    if way == Way::Scale { product } else { bank.apply(Prim::Add, &[old, product]) }
+}
+
+fn add_test(expansion: &mut Expansion, draft: &Draft, site: &Site, budget: &Budget, tests: usize) {
+    let rng = &mut budget.rng();
+    let parts = parts(site, &draft.required, 6, rng);
+    let given = site.scope.variables.iter().map(|variable| variable.1);
+    let returned = parts.operations.iter().filter(|op| matches!(op.0.kind, Kind::Call(_)));
+    let mut types = vec![];
+    for ty in given.chain(returned.map(|op| op.0.result)).chain([Type::bool()]) {
+        if ty.is_constructed() && !types.contains(&ty) {
+            types.push(ty);
+        }
+    }
+    let mut bank = Bank::new(site, parts, rng);
+    let count = if expansion.samples { 400 } else { 100 };
+    let terms = bank.smallest(&types, 0, count, expansion.samples.then_some(rng));
+    let mut tested: Vec<_> = terms.into_iter().map(|term| (bank.expr(term), term)).collect();
+    tested.retain(|(expr, term)| {
+        let decided =
+            expr.ty == Type::bool() && bank.is_constant(*term) || site.scope.tested.contains(&expr);
+        !decided && !matches!(expr.kind, Kind::Con(_))
+    });
+    // Tests of one size share equally, and each size gets less than the one before.
+    let sizes: Vec<_> = tested.iter().map(|test| bank.nodes(test.1)).collect();
+    let weight = |size| {
+        let (smaller, equal) =
+            (sizes.iter().filter(|&&s| s < size), sizes.iter().filter(|&&s| s == size));
+        1.0 / (3 + smaller.count() + equal.count() / 2) as f64 / (size as f64).sqrt()
+    };
+    let choices = tested.into_iter().zip(&sizes).map(|((expr, _), &size)| (weight(size), expr));
+    for (tested, budget) in budget.split(choices.collect()) {
+        let uses_new = draft.required.iter().any(|&name| mentions(&tested, name) > 0);
+        let case = case_on(site, tested);
+        let arms =
+            (1..case.args.len()).map(|arm| (1.0 + case.binders(arm)[0].fields().len() as f64, arm));
+        let arms = budget.split(arms.collect());
+        let required = if uses_new { vec![] } else { draft.required.clone() };
+        let split = Draft { program: site.with(case), focus: vec![], required };
+        for (arm, budget) in arms {
+            replace_at(expansion, &split, &child(site.path, arm), &budget, tests + 1);
+        }
+    }
+}
+
+/// A `case` with an arm for each constructor, and the site's old code in each.
+fn case_on(site: &Site, tested: Expr) -> Expr {
+    let (old, ty) = (site.old(), tested.ty);
+    if ty == Type::bool() {
+        return Expr::branch(tested, old.clone(), old.clone());
+    }
+    let mut names = Names::unused_in(site.program);
+    let arms = (0..=u8::MAX).zip(site.program.variants(ty)).map(|(tag, fields)| {
+        let fields = fields.into_iter().map(|ty| Pattern::var(names.variable(ty), ty));
+        (Pattern::con(ty, tag, fields.collect()), old.clone())
+    });
+    Expr::case(tested, arms)
+}
