@@ -10,6 +10,7 @@ pub mod method;
 pub mod problems;
 pub mod report;
 pub mod run;
+pub mod sealed;
 pub mod search;
 pub mod segment;
 pub mod spec;

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use evoseg::data::{Dataset, Reading, Scores};
-use evoseg::segment::maximin::sealed::{Format, Unsealable};
+use evoseg::sealed::{Format, Unsealable};
 use evoseg::segment::maximin::{Learner, Model, Options, learn};
 
 const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/model-v1.bin");

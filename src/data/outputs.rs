@@ -1,11 +1,11 @@
 //! Writing a command's output files without harming its inputs.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
+use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 use rustc_hash::FxHashMap;
 
+use crate::files::{Draft, folder_of};
 use crate::{Error, Result};
 
 /// Refuses outputs that would replace an input, a folder or each other.
@@ -52,15 +52,8 @@ fn resolve(path: &Path) -> PathBuf {
 /// Makes the folder of `path`, and replaces `path` in one step. It does not wait for the disk,
 /// which would take longer than segmenting a small image.
 pub fn write_output(path: &Path, bytes: &[u8]) -> Result<()> {
-    let write = || -> io::Result<()> {
-        // A link is written through, and not replaced.
-        let path = &if path.is_symlink() { resolve(path) } else { path.into() };
-        let folder = path.parent().unwrap_or(path);
-        fs::create_dir_all(folder)?;
-        let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
-        file.write_all(bytes)?;
-        file.persist(path)?;
-        Ok(())
-    };
-    write().map_err(|cause| Error::write(path, cause))
+    // A link is written through, and not replaced.
+    let place = &if path.is_symlink() { resolve(path) } else { path.into() };
+    fs::create_dir_all(folder_of(place)).map_err(|cause| Error::write(path, cause))?;
+    Draft::new(place, bytes)?.commit()
 }

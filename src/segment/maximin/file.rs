@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::features::{Extractor, Standardiser};
 use super::filters::FilterBank;
 use super::model::Model;
-use super::sealed::{Format, Unsealable};
 use crate::data::{Reading, SampleId};
+use crate::sealed::{Format, Unsealable};
 use crate::{Error, Result};
 
 const FORMAT: Format<{ 64 << 20 }> = Format { name: "model", magic: *b"\x89EVOSEGM", version: 1 };

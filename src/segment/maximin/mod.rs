@@ -29,7 +29,6 @@ mod model;
 mod options;
 mod pegasos;
 mod roc;
-pub mod sealed;
 mod superpixels;
 mod svm;
 

@@ -58,8 +58,13 @@ impl<const LIMIT: usize> Format<LIMIT> {
     }
 
     pub fn read<T: DeserializeOwned>(&self, path: &Path) -> Result<T> {
-        let bytes = read_start(path, LIMIT + 1).map_err(|cause| Error::input(path, cause))?;
+        let bytes = self.read_bytes(path).map_err(|cause| Error::input(path, cause))?;
         self.unseal(&bytes).map_err(|cause| Error::input(path, cause))
+    }
+
+    /// No more of a file than [`Self::unseal`] needs to judge it.
+    pub fn read_bytes(&self, path: &Path) -> std::io::Result<Vec<u8>> {
+        read_start(path, LIMIT + 1)
     }
 
     pub fn seal(&self, payload: &impl Serialize) -> Result<Vec<u8>> {
