@@ -1,10 +1,82 @@
 //! Flags that several commands share. A command takes them with `#[command(flatten)]`.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use evoseg::Result;
 use evoseg::data::{Dataset, Folders, SplitRule};
 use evoseg::method::Overrides;
+use evoseg::spec::{Source, Spec};
+
+/// A run records its flags in its spec, and TOML holds no greater integer.
+pub const MAX_TOML_INTEGER: u64 = i64::MAX as u64;
+
+const CENTURY: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
+
+pub fn parse_time(text: &str) -> Result<Duration, String> {
+    match humantime::parse_duration(text) {
+        Ok(time) if time > CENTURY => Err("more than a century".into()),
+        parsed => parsed.map_err(|cause| cause.to_string()),
+    }
+}
+
+/// A spec, and the flags that replace its keys.
+#[derive(clap::Args)]
+pub struct SpecFlags {
+    /// A TOML file, or one of fh, fh-cues, sort, reverse, intersection and bst-delete
+    spec: PathBuf,
+    /// Start from this program file, run folder or built-in rule [default: the spec's]
+    #[arg(long, value_name = "PROGRAM")]
+    from: Option<PathBuf>,
+    /// The seed of every random choice [default: the spec's, or 1]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(..=MAX_TOML_INTEGER))]
+    seed: Option<u64>,
+    /// Multiplies the size of a round, to keep many cores busy; changes the result
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=4096))]
+    breadth: Option<u64>,
+    #[command(flatten)]
+    data: DataFlags,
+    #[command(flatten)]
+    halves: SplitFlags,
+    #[command(flatten)]
+    settings: SettingsFlags,
+}
+
+impl SpecFlags {
+    pub fn load(&self) -> Result<Spec> {
+        let mut spec = Spec::load(&self.spec)?;
+        if let Some(program) = &self.from {
+            spec.program = Source::program(program)?;
+        }
+        let search = &mut spec.keys.search;
+        search.seed = self.seed.unwrap_or(search.seed);
+        search.breadth = self.breadth.unwrap_or(search.breadth);
+
+        let (data, split, settings) = (&self.data, self.halves.rule(), self.settings.overrides());
+        let Some(keys) = &mut spec.keys.images else {
+            if data.data.is_some() || split.is_some() || settings != Overrides::default() {
+                return Err(spec
+                    .source
+                    .error("has no images, so the flags for images have no use"));
+            }
+            return Ok(spec);
+        };
+        keys.data = data.data.clone().or(keys.data.take());
+        keys.images = data.images.clone().or(keys.images.take());
+        if data.masks.is_some() || data.labels.is_some() {
+            (keys.masks, keys.labels) = (data.masks.clone(), data.labels.clone());
+        }
+        if let Some(SplitRule { fold, train }) = split {
+            (keys.fold, keys.train) = (fold, train);
+        }
+        keys.sigma = settings.sigma.or(keys.sigma);
+        keys.scale = settings.scale.or(keys.scale);
+        keys.min_size = settings.min_size.or(keys.min_size);
+        keys.color |= settings.color;
+        keys.white = settings.white.or(keys.white);
+        Ok(spec)
+    }
+}
 
 #[derive(clap::Args)]
 pub struct DataFlags {

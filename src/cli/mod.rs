@@ -1,16 +1,22 @@
 //! The command line. Each command has a file, which parses, calls the library and prints.
 
+mod apply;
 mod bench;
+mod check;
 mod completions;
+mod evolve;
 mod export;
 mod flags;
+mod init;
 mod inspect;
 mod learn;
 mod progress;
 mod report;
+mod resume;
 mod segment;
 
 use std::io::{self, Write};
+use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -37,6 +43,11 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Evolve(evolve::Args),
+    Resume(resume::Args),
+    Check(check::Args),
+    Init(init::Args),
+    Apply(apply::Args),
     Inspect(inspect::Args),
     Report(report::Args),
     Export(export::Args),
@@ -75,6 +86,11 @@ fn run(cli: Cli) -> Result<()> {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(cli.threads.unwrap_or(0).into());
     pool.build_global().map_err(|cause| Error::Other(format!("cannot start threads: {cause}")))?;
     match cli.command {
+        Command::Evolve(args) => evolve::run(args),
+        Command::Resume(args) => resume::run(args),
+        Command::Check(args) => check::run(args),
+        Command::Init(args) => init::run(args),
+        Command::Apply(args) => apply::run(args),
         Command::Inspect(args) => inspect::run(args),
         Command::Report(args) => report::run(args),
         Command::Export(args) => export::run(args),
@@ -94,6 +110,13 @@ fn print(text: impl std::fmt::Display) -> Result<()> {
 
 fn print_json(value: &impl serde::Serialize) -> Result<()> {
     print(serde_json::to_string_pretty(value).map_err(io::Error::from)? + "\n")
+}
+
+/// A path as one word of a command, which neither a shell nor evoseg takes for anything else.
+fn shell_word(path: &Path) -> String {
+    let text = path.to_string_lossy();
+    let text = if text.starts_with('-') { format!("./{text}") } else { text.into_owned() };
+    shlex::try_quote(&text).expect("a path holds no NUL").into_owned()
 }
 
 fn report(error: &Error) {

@@ -1,1 +1,68 @@
-//! Specs, run folders and checkpoints.
+//! Runs: a search with a budget, in a folder that holds all that is needed to go on with it.
+//!
+//! [`Evolution`] advances a run, and [`Run`] reads one.
+
+mod budget;
+mod checkpoint;
+mod evolution;
+mod fingerprint;
+mod folder;
+mod history;
+mod interrupt;
+mod summary;
+mod team;
+
+use std::path::{Path, PathBuf};
+
+pub use budget::{Allowance, Stop};
+pub use evolution::{Evolution, Host, Status};
+pub use folder::write_spec;
+pub use history::{History, Milestone};
+pub use interrupt::Interrupt;
+pub use summary::{Best, HalfScores, Summary, TunedStart};
+pub use team::Team;
+
+use crate::Result;
+use crate::method::SUMMARY;
+use crate::search::{Member, Search};
+use crate::spec::Spec;
+use fingerprint::Fingerprint;
+
+/// A finished or running run, as of its last checkpoint.
+#[derive(Clone, Debug)]
+pub struct Run {
+    pub folder: PathBuf,
+    /// The run's own copy, with its tuned scale. [`crate::problems::open`] gives its problem.
+    pub spec: Spec,
+    /// Until the run stops, its `best` may be an earlier winner than [`Self::winner`].
+    pub summary: Summary,
+    pub history: History,
+    /// It has no members if the run was stopped before it had scored the starting program.
+    pub search: Search,
+}
+
+impl Run {
+    /// Reads no images and takes no lock.
+    pub fn open(folder: &Path) -> Result<Self> {
+        let spec = folder::read_spec(folder)?;
+        let (State { history, search, .. }, _) = folder::read_state(folder, &spec)?;
+        let summary = Summary::read(&folder.join(SUMMARY))?;
+        Ok(Self { folder: folder.into(), spec, summary, history, search })
+    }
+
+    pub fn winner(&self) -> Option<&Member> {
+        let id = self.history.0.last()?.id;
+        self.search.members.iter().find(|member| member.id == id)
+    }
+}
+
+/// What a checkpoint holds.
+struct State {
+    /// The name of the spec that the run started from.
+    name: String,
+    fingerprint: Fingerprint,
+    /// Summed over all the commands that have advanced the run.
+    seconds: f64,
+    history: History,
+    search: Search,
+}
