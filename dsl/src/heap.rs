@@ -18,14 +18,17 @@ pub struct Word(pub u64);
 impl Word {
     pub const INDEX_SHIFT: u32 = 37;
 
+    #[inline]
     pub fn int(value: i64) -> Self {
         Self(value as u64)
     }
 
+    #[inline]
     pub fn real(value: f64) -> Self {
         Self(value.to_bits())
     }
 
+    #[inline]
     pub fn bool(value: bool) -> Self {
         Self(value.into())
     }
@@ -37,30 +40,37 @@ impl Word {
         Self(u64::from(tag) + fields.into_iter().enumerate().map(field).sum::<u64>())
     }
 
+    #[inline]
     pub fn to_int(self) -> i64 {
         self.0 as i64
     }
 
+    #[inline]
     pub fn to_real(self) -> f64 {
         f64::from_bits(self.0)
     }
 
+    #[inline]
     pub fn to_bool(self) -> bool {
         self.0 != 0
     }
 
+    #[inline]
     pub fn tag(self) -> u8 {
         self.0 as u8
     }
 
+    #[inline]
     pub fn arity(self) -> usize {
         (self.0 >> 8) as usize & 31
     }
 
+    #[inline]
     pub fn field_is_constructed(self, field: usize) -> bool {
         self.0 >> (13 + field) & 1 == 1
     }
 
+    #[inline]
     fn span(self) -> Range<usize> {
         let first = (self.0 >> Self::INDEX_SHIFT) as usize;
         first..first + self.arity()

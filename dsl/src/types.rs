@@ -54,16 +54,19 @@ impl Type {
         Self(Intern::new(kind))
     }
 
+    #[inline]
     pub fn int() -> Self {
         static INT: LazyLock<Type> = LazyLock::new(|| Type::new(TypeKind::Int));
         *INT
     }
 
+    #[inline]
     pub fn real() -> Self {
         static REAL: LazyLock<Type> = LazyLock::new(|| Type::new(TypeKind::Real));
         *REAL
     }
 
+    #[inline]
     pub fn bool() -> Self {
         static BOOL: LazyLock<Type> = LazyLock::new(|| Type::new(TypeKind::Bool));
         *BOOL
@@ -81,6 +84,7 @@ impl Type {
         }
     }
 
+    #[inline]
     pub fn kind(self) -> &'static TypeKind {
         self.0.as_ref()
     }
@@ -108,6 +112,7 @@ impl Type {
     }
 
     /// Whether values are built by constructors: everything but `int` and `real`.
+    #[inline]
     pub fn is_constructed(self) -> bool {
         !matches!(self.kind(), TypeKind::Int | TypeKind::Real)
     }

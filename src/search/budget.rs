@@ -35,6 +35,11 @@ impl Budget {
         (0..parts).map(move |part| Self { part, parts, ..self.clone() })
     }
 
+    /// As much as this again, from the start, for a program that this budget has just made.
+    pub fn afresh(&self) -> Self {
+        Self::new(mix(self.stream, self.batches.end), 0..self.batches.end - self.batches.start)
+    }
+
     /// Random numbers that belong to this choice, whatever the limit.
     pub fn rng(&self) -> ChaCha8Rng {
         ChaCha8Rng::seed_from_u64(self.stream)

@@ -7,8 +7,6 @@ use std::sync::LazyLock;
 
 use evoseg_dsl::{Expr, Function, Kind, Name, Pattern, Program, Shape, Signature, Type, TypeKind};
 
-use super::kingdom::{Niche, recursion_at};
-
 /// The name of the function that evolves.
 pub static F: LazyLock<Name> = LazyLock::new(|| Name::new("f"));
 
@@ -73,19 +71,6 @@ impl<'a> Scope<'a> {
         scope
     }
 
-    /// What the recursive calls in `expr` would add to the program's niche, if it stood here.
-    pub fn niche_of(&self, expr: &Expr) -> Niche {
-        expr.walk().fold(0, |found, node| found | self.recursion(&node.kind).map_or(0, |r| r.1))
-    }
-
-    /// If this is a call of a function that encloses the position: that function, and its bit.
-    pub fn recursion(&self, kind: &Kind) -> Option<(&'a Signature, Niche)> {
-        let mut enclosing = self.functions.iter().filter(|function| function.1).enumerate();
-        let (depth, function) =
-            enclosing.find(|(_, function)| *kind == Kind::Call(function.0.name))?;
-        Some((function.0, recursion_at(depth)))
-    }
-
     /// Whether `expr` could stand here.
     pub fn covers(&self, expr: &Expr) -> bool {
         let inner = std::cell::LazyCell::new(|| binders(expr));
@@ -128,27 +113,6 @@ pub fn mentions(expr: &Expr, name: Name) -> usize {
 
 pub fn uses_any(expr: &Expr, patterns: &[Pattern]) -> bool {
     bound(patterns).any(|(name, _)| mentions(expr, name) > 0)
-}
-
-/// The niche of the body of `f`, leaving out the code at `except`.
-pub fn niche(body: &Expr, except: Option<&Expr>) -> Niche {
-    fn below(expr: &Expr, except: Option<&Expr>, enclosing: &mut Vec<Name>) -> Niche {
-        if except.is_some_and(|except| std::ptr::eq(except, expr)) {
-            return 0;
-        }
-        let callee = enclosing.iter().position(|&name| expr.kind == Kind::Call(name));
-        let mut found = callee.map_or(0, recursion_at);
-        for (index, arg) in expr.args.iter().enumerate() {
-            let outer = enclosing.len();
-            if let (Kind::Let(signature), 0) = (&expr.kind, index) {
-                enclosing.push(signature.name);
-            }
-            found |= below(arg, except, enclosing);
-            enclosing.truncate(outer);
-        }
-        found
-    }
-    below(body, except, &mut vec![*F])
 }
 
 /// Applies `change` to each node, children first.

@@ -1,7 +1,10 @@
 //! The kingdom's rule: which programs are worth keeping.
 //!
-//! Each ordering of quality has a front, on which every cell is better than all smaller programs.
-//! A cell holds a few equally good programs that behave differently.
+//! Each ordering of quality has a front. A program stays on it unless a few others are as small
+//! and as good. On a few cases, code that memorises the answers beats a recursion that is half
+//! finished, so a front only one program deep would lose the way.
+
+use smallvec::SmallVec;
 
 use super::size::Size;
 
@@ -14,18 +17,6 @@ pub const WORST_LOSS: Loss = 1 << 50;
 
 pub fn loss_of(score: f64) -> Loss {
     if score.is_nan() { WORST_LOSS } else { (((1.0 - score) * LOSS_UNIT) as Loss).min(WORST_LOSS) }
-}
-
-/// Which functions call themselves: a bit for `f`, and one for each depth of local function.
-/// Programs compete only within a niche. On a few cases, code that memorises the answers beats
-/// a recursion that is half finished, and would leave no room for it.
-pub type Niche = u8;
-
-pub const NICHES: usize = 8;
-
-/// The bit for a recursive call of the function that is this many deep in `f`.
-pub fn recursion_at(depth: usize) -> Niche {
-    1 << depth.min(2)
 }
 
 /// What the kingdom knows of a program.
@@ -42,7 +33,6 @@ pub struct Standing {
     /// A hash of its outputs, and one of its steps on each case.
     pub behaviour: u64,
     pub trace: u64,
-    pub niche: Niche,
 }
 
 impl Standing {
@@ -81,25 +71,35 @@ impl Order {
     }
 }
 
-/// The most programs in a cell that give the same outputs. The others are stepping stones.
-const LOOKALIKES: usize = 2;
+/// An ordering, with the room on its front.
+#[derive(Clone, Copy)]
+pub struct Room {
+    pub order: Order,
+    /// A program is evicted once this many with other outputs outdo it.
+    pub depth: usize,
+    /// The most programs with the same outputs. All but the smallest are stepping stones.
+    pub genus: usize,
+}
 
+/// Programs with the same outputs but other steps: ids and standings, smallest first.
 #[derive(Clone)]
-struct Cell {
+struct Genus {
     key: Key,
-    /// Ids and standings, smallest first.
-    genus: Vec<(u64, Standing)>,
+    members: SmallVec<[(u64, Standing); 1]>,
 }
 
 #[derive(Clone)]
-pub struct Fronts {
-    /// For each niche, the cells of each order, worst and smallest first.
-    niches: [Vec<(Order, Vec<Cell>)>; NICHES],
-    genus: usize,
+struct Front {
+    room: Room,
+    /// Best first, and among equals smallest first.
+    genera: Vec<Genus>,
 }
+
+#[derive(Clone)]
+pub struct Fronts(Vec<Front>);
 
 /// The least key that a program of some size needs in each order.
-pub struct Bar(smallvec::SmallVec<[(Order, Key); 4]>);
+pub struct Bar(SmallVec<[(Order, Key); 4]>);
 
 impl Bar {
     #[inline]
@@ -112,122 +112,118 @@ impl Bar {
 pub struct Place {
     pub id: u64,
     pub order: Order,
-    /// How many cells in any niche are better, and how many of those are no larger.
+    /// How many genera are better, and how many outdo it.
     pub rank: usize,
     pub outdone_by: usize,
-    /// Whether it is the smallest in its cell.
-    pub is_base: bool,
+    pub is_stone: bool,
 }
 
-impl Cell {
-    fn size(&self) -> Size {
-        self.genus[0].1.size
+impl Genus {
+    fn base(&self) -> &Standing {
+        &self.members[0].1
     }
 
-    /// Where an equally good program would go in the genus, if it deserves a place.
-    fn place(&self, new: &Standing, genus: usize) -> Option<usize> {
-        let place =
-            self.genus.partition_point(|(_, old)| (old.size, old.steps) <= (new.size, new.steps));
-        let alike = || self.genus[..place].iter().filter(|(_, old)| old.behaviour == new.behaviour);
-        let adds_nothing =
-            alike().count() >= LOOKALIKES || alike().any(|(_, old)| old.trace == new.trace);
-        (place < genus && !adds_nothing).then_some(place)
+    /// Where a program with these outputs would go, if it adds something.
+    fn seat(&self, new: &Standing, room: usize) -> Option<usize> {
+        let seat =
+            self.members.partition_point(|(_, old)| (old.size, old.steps) <= (new.size, new.steps));
+        (seat < room && self.members[..seat].iter().all(|(_, old)| old.trace != new.trace))
+            .then_some(seat)
+    }
+}
+
+impl Front {
+    /// The genera before `index` that are no larger than `size`.
+    fn outdoing(&self, index: usize, size: Size) -> impl Iterator<Item = &Genus> {
+        self.genera[..index].iter().filter(move |genus| genus.base().size <= size)
+    }
+
+    fn genus_of(&self, key: Key, standing: &Standing) -> Option<usize> {
+        self.genera
+            .iter()
+            .position(|genus| genus.key == key && genus.base().behaviour == standing.behaviour)
+    }
+
+    fn index_for(&self, key: Key, size: Size) -> usize {
+        self.genera.partition_point(|genus| {
+            genus.key > key || genus.key == key && genus.base().size <= size
+        })
+    }
+
+    fn admits(&self, standing: &Standing) -> bool {
+        self.room.order.key(standing).is_some_and(|key| match self.genus_of(key, standing) {
+            Some(own) => self.genera[own].seat(standing, self.room.genus).is_some(),
+            None => {
+                self.outdoing(self.index_for(key, standing.size), standing.size).count()
+                    < self.room.depth
+            }
+        })
+    }
+
+    fn insert(&mut self, id: u64, standing: Standing) -> Option<()> {
+        let key = self.room.order.key(&standing).filter(|_| self.admits(&standing))?;
+        let own = self.genus_of(key, &standing).map(|own| self.genera.remove(own));
+        let mut genus = own.unwrap_or(Genus { key, members: SmallVec::new() });
+        genus.members.retain(|(_, old)| old.trace != standing.trace);
+        genus.members.insert(genus.seat(&standing, self.room.genus)?, (id, standing));
+        genus.members.truncate(self.room.genus);
+        let first = self.index_for(key, genus.base().size);
+        self.genera.insert(first, genus);
+        for index in (first..self.genera.len()).rev() {
+            if self.outdoing(index, self.genera[index].base().size).count() >= self.room.depth {
+                self.genera.remove(index);
+            }
+        }
+        Some(())
     }
 }
 
 impl Fronts {
-    pub fn new(orders: &[Order], genus: usize) -> Self {
-        let fronts = |_| orders.iter().map(|&order| (order, vec![])).collect();
-        Self { niches: std::array::from_fn(fronts), genus }
+    pub fn new(rooms: &[Room]) -> Self {
+        Self(rooms.iter().map(|&room| Front { room, genera: vec![] }).collect())
     }
 
-    pub fn bar(&self, &Standing { size, niche, .. }: &Standing) -> Bar {
-        let least = |cells: &[Cell]| match cells[..cells.partition_point(|c| c.size() <= size)]
-            .last()
-        {
-            None => (i64::MIN, 0),
-            Some(cell) => {
-                let is_full = cell.genus.get(self.genus - 1).is_some_and(|last| last.1.size < size);
-                (cell.key.0, cell.key.1 + i64::from(is_full))
-            }
+    pub fn bar(&self, size: Size) -> Bar {
+        let least = |front: &Front| {
+            let last_rival = front.outdoing(front.genera.len(), size).nth(front.room.depth - 1);
+            (front.room.order, last_rival.map_or((i64::MIN, 0), |genus| genus.key))
         };
-        Bar(self.niches[usize::from(niche)]
-            .iter()
-            .map(|(order, cells)| (*order, least(cells)))
-            .collect())
+        Bar(self.0.iter().map(least).collect())
     }
 
     pub fn admits(&self, standing: &Standing) -> bool {
-        self.niches[usize::from(standing.niche)]
-            .iter()
-            .any(|(order, cells)| seat(*order, cells, standing, self.genus).is_some())
+        self.0.iter().any(|front| front.admits(standing))
     }
 
     /// Adds a program wherever it has a place, and evicts what it outdoes.
     pub fn insert(&mut self, id: u64, standing: Standing) -> bool {
-        let mut admitted = false;
-        for (order, cells) in &mut self.niches[usize::from(standing.niche)] {
-            let Some((index, key)) = seat(*order, cells, &standing, self.genus) else { continue };
-            admitted = true;
-            if cells.get(index).is_none_or(|cell| cell.key != key) {
-                cells.insert(index, Cell { key, genus: vec![] });
-            }
-            let mut all = std::mem::take(&mut cells[index].genus);
-            all.push((id, standing));
-            all.sort_by_key(|(_, member)| (member.size, member.steps));
-            for member in all {
-                if cells[index].place(&member.1, self.genus).is_some() {
-                    cells[index].genus.push(member);
-                }
-            }
-            for worse in &mut cells[..index] {
-                worse.genus.retain(|(_, member)| member.size < standing.size);
-            }
-            cells.retain(|cell| !cell.genus.is_empty());
-        }
-        admitted
+        self.0.iter_mut().filter_map(|front| front.insert(id, standing)).count() > 0
     }
 
     pub fn places(&self) -> impl Iterator<Item = Place> {
-        self.niches.iter().flat_map(|fronts| fronts.iter().enumerate()).flat_map(
-            move |(front, (order, cells))| {
-                cells.iter().rev().flat_map(move |cell| {
-                    let rivals = self.niches.iter().flat_map(|fronts| &fronts[front].1);
-                    let better = rivals.filter(|rival| rival.key > cell.key);
-                    let outdone_by =
-                        better.clone().filter(|rival| rival.size() <= cell.size()).count();
-                    let (order, rank) = (*order, better.count());
-                    let place = move |(i, &(id, _)): (usize, _)| Place {
-                        id,
-                        order,
-                        rank,
-                        outdone_by,
-                        is_base: i == 0,
-                    };
-                    cell.genus.iter().enumerate().map(place)
-                })
-            },
-        )
+        self.0.iter().flat_map(|front| {
+            front.genera.iter().enumerate().flat_map(move |(rank, genus)| {
+                let (order, outdone_by) =
+                    (front.room.order, front.outdoing(rank, genus.base().size).count());
+                let place = move |(i, &(id, _)): (usize, _)| Place {
+                    id,
+                    order,
+                    rank,
+                    outdone_by,
+                    is_stone: i > 0,
+                };
+                genus.members.iter().enumerate().map(place)
+            })
+        })
     }
-}
-
-/// The cell that a program would join or found on one front, and its key.
-fn seat(order: Order, cells: &[Cell], standing: &Standing, genus: usize) -> Option<(usize, Key)> {
-    let key = order.key(standing)?;
-    let index = cells.partition_point(|cell| cell.key < key);
-    let equal = cells.get(index).filter(|cell| cell.key == key);
-    let better = cells.get(index + usize::from(equal.is_some()));
-    let outdone = better.is_some_and(|cell| cell.size() <= standing.size);
-    (!outdone && equal.is_none_or(|cell| cell.place(standing, genus).is_some()))
-        .then_some((index, key))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn kept(programs: &[(Size, f64, u64)]) -> Vec<u64> {
-        let mut fronts = Fronts::new(&[Order::Score], 2);
+    fn kept(depth: usize, programs: &[(Size, f64, u64)]) -> Vec<u64> {
+        let mut fronts = Fronts::new(&[Room { order: Order::Score, depth, genus: 1 }]);
         for (id, &(size, score, behaviour)) in (0..).zip(programs) {
             fronts.insert(
                 id,
@@ -240,14 +236,14 @@ mod tests {
     #[test]
     fn a_program_must_beat_all_smaller_ones() {
         assert_eq!(
-            kept(&[(30, 0.5, 0), (10, 0.2, 1), (40, 0.4, 2), (50, 0.9, 3), (20, 0.6, 4)]),
+            kept(1, &[(30, 0.5, 0), (10, 0.2, 1), (40, 0.4, 2), (50, 0.9, 3), (20, 0.6, 4)]),
             [3, 4, 1]
         );
     }
 
     #[test]
     fn equals_are_kept_only_if_they_behave_differently() {
-        assert_eq!(kept(&[(10, 0.5, 7), (11, 0.5, 7), (13, 0.5, 8), (12, 0.5, 9)]), [0, 3]);
+        assert_eq!(kept(2, &[(10, 0.5, 7), (11, 0.5, 7), (13, 0.5, 8), (12, 0.5, 9)]), [0, 3]);
     }
 
     #[test]
@@ -255,7 +251,7 @@ mod tests {
         let mut scores = [f64::NAN, 0.4, 0.9];
         for turn in 0..6 {
             scores.swap(turn % 2, 2);
-            let winners = kept(&scores.map(|score| (10, score, 0)));
+            let winners = kept(1, &scores.map(|score| (10, score, score.to_bits())));
             assert_eq!(winners.iter().map(|&id| scores[id as usize]).collect::<Vec<_>>(), [0.9]);
         }
     }

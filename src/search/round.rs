@@ -8,16 +8,16 @@ use rand_chacha::ChaCha8Rng;
 use rustc_hash::FxHashSet;
 
 use super::hash::{fingerprint, mix};
-use super::kingdom::{Fronts, Order};
+use super::kingdom::{Fronts, Order, Room};
 use super::schedule::{Pace, Task, raise_limits, tasks, weights_by_place};
 use super::size::size;
 use super::transform::{Draft, Expansion, Form};
-use super::trial::exam::{Exam, Syllabus, orders};
+use super::trial::exam::{Exam, Syllabus, rooms};
 use super::trial::race::{Course, Race, score_all, standing};
 use super::trial::{Child, Harvest};
 use super::{
     Birth, Grader, Member, Problem, Scoring, Search, Simulator, Space, Transformation, Workers,
-    knob,
+    Yield, knob,
 };
 
 /// The most fingerprints that a search remembers.
@@ -40,7 +40,7 @@ impl Search {
         match scoring {
             Scoring::Outputs(grader) if self.members.is_empty() => {
                 let syllabus = Syllabus::new(space, grader, 1);
-                let standing =
+                let (standing, _) =
                     Exam::new(space, grader, &syllabus, self.fronts(scoring)).standing(&space.seed);
                 self.found(
                     scoring,
@@ -191,7 +191,7 @@ impl Search {
             let known = self.seen.len();
             self.seen.extend(harvest.fingerprints.iter().filter(|&&mark| this_round.insert(mark)));
             let tried = harvest.evaluations + (self.seen.len() - known) as u64;
-            task.form.iter().for_each(|&step| self.yields[step as usize].tried += tried);
+            self.yields_of(task.form).for_each(|count| count.tried += tried);
             self.evaluations += tried;
             self.screened += harvest.screened;
         }
@@ -205,9 +205,17 @@ impl Search {
                 .for_each(|child| self.admit(scoring, Some(task.parent), task.form, child));
         }
         self.evict(scoring);
-        for (_, birth) in self.lineage.0.range(first_child..) {
-            birth.steps.iter().for_each(|&step| self.yields[step as usize].kept += 1);
-        }
+        let kept: Vec<_> =
+            self.lineage.0.range(first_child..).map(|(_, birth)| birth.steps.clone()).collect();
+        kept.iter().for_each(|steps| self.yields_of(steps).for_each(|count| count.kept += 1));
+    }
+
+    fn yields_of(&mut self, steps: &[Transformation]) -> impl Iterator<Item = &mut Yield> {
+        self.yields
+            .iter_mut()
+            .zip(Transformation::ALL)
+            .filter(|(_, kind)| steps.contains(kind))
+            .map(|pair| pair.0)
     }
 
     fn admit(&mut self, scoring: Scoring, parent: Option<usize>, form: Form, child: Child) {
@@ -258,8 +266,12 @@ impl Search {
 
     fn fronts(&self, scoring: Scoring) -> Fronts {
         let mut fronts = match scoring {
-            Scoring::Outputs(grader) => Fronts::new(&orders(grader), knob("GENUS", 4.0) as usize),
-            Scoring::Simulation(_) => Fronts::new(&[Order::Score], 1),
+            Scoring::Outputs(grader) => Fronts::new(&rooms(grader)),
+            Scoring::Simulation(_) => Fronts::new(&[Room {
+                order: Order::Score,
+                depth: knob("DEPTH", 1.0) as usize,
+                genus: 1,
+            }]),
         };
         for member in &self.members {
             fronts.insert(member.id, member.standing);

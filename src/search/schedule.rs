@@ -33,7 +33,7 @@ impl Pace {
     pub fn of_exams(cases: usize) -> Self {
         // A long table of cases makes each candidate dearer.
         let round = (2048 * 32 / cases.max(32) as u64).max(32);
-        Self { batch: knob("BATCH", 64.0) as usize, first: 8, round, task: (round / 32).max(2) }
+        Self { batch: 64, first: 8, round, task: (round / 32).max(2) }
     }
 
     pub fn of_races() -> Self {
@@ -51,23 +51,19 @@ pub fn weights_by_place(members: &[Member], fronts: &Fronts) -> Vec<f64> {
     let mut weights = vec![0.0; members.len()];
     for place in fronts.places() {
         let index = members.iter().position(|m| m.id == place.id).expect("places hold members");
-        let order = if matches!(place.order, Order::Fast(_)) {
-            0.3
-        } else if place.order == Order::Careful {
-            knob("CARE", 1.0)
-        } else {
-            1.0
+        let order = match place.order {
+            // A program that holds no mistake only needs its holes filled.
+            Order::Careful => 3.0,
+            Order::Right | Order::Score => 1.0,
+            Order::Fast(_) => 0.3,
         };
-        let genus = if place.is_base { 1.0 } else { knob("GENUSW", 0.5) };
-        weights[index] += order * genus
-            / (1.0 + place.rank as f64).powf(knob("RANK", 0.3))
-            / (1.0 + place.outdone_by as f64).powf(knob("OUT", 0.5));
+        let lesser = (1.0 + place.rank as f64).powf(0.3) * (1.0 + place.outdone_by as f64).sqrt();
+        weights[index] += order / lesser / if place.is_stone { 2.0 } else { 1.0 };
     }
     for (weight, member) in weights.iter_mut().zip(members) {
         // A large program has more children, and each is less likely to matter. A parent that
         // has had much and given nothing is less likely to give anything yet.
-        *weight /= (50.0 + in_bits(member.standing.size)).powf(knob("SIZE", 1.0));
-        *weight /= (member.spent as f64 + 8.0).powf(knob("SPENT", 0.5));
+        *weight /= (50.0 + in_bits(member.standing.size)) * (member.spent as f64 + 8.0).powf(0.2);
     }
     weights
 }

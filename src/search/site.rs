@@ -1,6 +1,6 @@
 //! One position of a program, compiled as a slot and watched while the program runs.
 
-use evoseg_dsl::{Expr, Failure, Heap, Limits, Machine, Program, Returned, Word};
+use evoseg_dsl::{Expr, Failure, Heap, Machine, Program, Returned, Word};
 use rand::Rng;
 use rand::seq::SliceRandom;
 use rustc_hash::FxHashSet;
@@ -54,11 +54,7 @@ impl<'a> Site<'a> {
         let mut visited: Vec<Word> = vec![];
         let stride = calls.args.len().div_ceil(WATCHED_CALLS);
         for (index, args) in calls.args.iter().enumerate() {
-            let result = machine.run(
-                args,
-                &mut heap,
-                Limits { steps: steps.min(space.limits.steps), ..space.limits },
-            );
+            let result = machine.run(args, &mut heap, space.within(steps));
             baseline.push(Baseline { result, reaches_site: machine.visits > 0 });
             if index % stride == 0 {
                 visited.extend(&machine.states);
@@ -103,8 +99,15 @@ impl<'a> Site<'a> {
     #[inline]
     pub fn run(&mut self, call: usize, steps: u64) -> Result<Returned, Failure> {
         self.heap.words.truncate(self.floor);
-        let limits = Limits { steps: steps.min(self.space.limits.steps), ..self.space.limits };
-        self.machine.run(&self.calls.args[call], &mut self.heap, limits)
+
+        self.machine.run(&self.calls.args[call], &mut self.heap, self.space.within(steps))
+    }
+
+    /// Whether, with whatever is plugged in, no call that reaches the site runs out of steps.
+    pub fn ends_within(&mut self, steps: u64) -> bool {
+        (0..self.baseline.len()).all(|call| {
+            !self.baseline[call].reaches_site || self.run(call, steps) != Err(Failure::Steps)
+        })
     }
 
     /// Whether whatever is plugged in leaves the outputs of these calls as they were.
@@ -112,7 +115,7 @@ impl<'a> Site<'a> {
         let output = evolving(self.program).signature.result;
         calls.iter().all(|&call| {
             let old = self.baseline[call].result;
-            let new = self.run(call, 100 + 4 * old.map_or(0, |old| old.steps));
+            let new = self.run(call, 200 + 8 * old.map_or(0, |old| old.steps));
             let digest = |returned: Returned| digest(&self.heap, returned.value, output);
             new.map(digest) == old.map(digest)
         })

@@ -119,6 +119,11 @@ impl Space {
         self.operations.iter().any(|operation| operation.params.contains(&Type::real()))
     }
 
+    /// The limits, with no more than `steps` steps.
+    pub(super) fn within(&self, steps: u64) -> Limits {
+        Limits { steps: steps.min(self.limits.steps), ..self.limits }
+    }
+
     pub(super) fn allows(&self, prim: Prim) -> bool {
         self.operations.iter().any(|operation| operation.kind == Kind::Prim(prim))
     }

@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 
 use super::Operation;
 use super::hash::{digest_of, mix, size_of};
-use super::kingdom::Niche;
+
 use super::site::Site;
 use super::size::Size;
 
@@ -39,7 +39,7 @@ pub struct Parts {
 struct Production {
     operation: Operation,
     marks: Marks,
-    niche: Niche,
+
     /// Indices of types.
     params: Vec<usize>,
     result: usize,
@@ -54,7 +54,7 @@ struct Term {
     first_arg: u32,
     arity: u8,
     marks: Marks,
-    niche: Niche,
+
     /// Its values are stand-ins, since it calls a function or can fail.
     opaque: bool,
     size: Size,
@@ -122,21 +122,16 @@ impl Bank {
             bank.is_new(term, ty);
         }
         for (operation, marks) in parts.operations {
-            let enclosing = site.scope.recursion(&operation.kind);
+            let enclosing = site.scope.functions.iter().find(|(signature, encloses)| {
+                *encloses && operation.kind == Kind::Call(signature.name)
+            });
             let term = |name| site.scope.variables.iter().position(|v| Some(v.0) == name);
             let shrinks = enclosing.map(|(signature, _)| {
                 signature.params.iter().map(|p| term(p.name).map(|t| t as TermId)).collect()
             });
             let params = operation.params.iter().map(|&ty| bank.index_of(ty)).collect();
             let result = bank.index_of(operation.result);
-            bank.productions.push(Production {
-                operation,
-                marks,
-                niche: enclosing.map_or(0, |r| r.1),
-                params,
-                result,
-                shrinks,
-            });
+            bank.productions.push(Production { operation, marks, params, result, shrinks });
         }
         bank
     }
@@ -173,10 +168,6 @@ impl Bank {
 
     pub fn size(&self, term: TermId) -> Size {
         self.terms[term as usize].size
-    }
-
-    pub fn niche(&self, term: TermId) -> Niche {
-        self.terms[term as usize].niche
     }
 
     /// A term's size in nodes, with each leaf as one.
@@ -286,25 +277,16 @@ impl Bank {
     }
 
     fn push_leaf(&mut self, site: &Site, expr: Expr, marks: Marks, opaque: bool) -> TermId {
-        let (size, niche) = (site.prices().of(&expr), site.scope.niche_of(&expr));
+        let size = site.prices().of(&expr);
         let source = self.leaves.len() as u32;
         self.leaves.push(expr);
-        self.terms.push(Term {
-            source,
-            first_arg: 0,
-            arity: 0,
-            marks,
-            niche,
-            opaque,
-            size,
-            code: None,
-        });
+        self.terms.push(Term { source, first_arg: 0, arity: 0, marks, opaque, size, code: None });
         self.terms.len() as TermId - 1
     }
 
     /// Adds a term and works out its values.
     fn push(&mut self, source: usize, args: &[TermId]) -> TermId {
-        let Production { operation, marks, niche, .. } = &self.productions[source];
+        let Production { operation, marks, .. } = &self.productions[source];
         let parts = args.iter().map(|&arg| self.terms[arg as usize]);
         let (width, start) = (self.width, self.values.len());
         self.values.resize(start + width, 0);
@@ -341,7 +323,7 @@ impl Bank {
             first_arg: self.args.len() as u32,
             arity: args.len() as u8,
             marks: parts.clone().fold(*marks, |marks, part| marks | part.marks),
-            niche: parts.clone().fold(*niche, |niche, part| niche | part.niche),
+
             opaque,
             size: self.call_size + parts.map(|part| part.size).sum::<Size>(),
             code: None,

@@ -116,6 +116,7 @@ fn abstracted(draft: &Draft, path: &[usize], arguments: &[&Argument]) -> Draft {
         program: replaced(&draft.program, path, whole),
         focus: path.to_vec(),
         required: vec![name],
+        stone: None,
     }
 }
 

@@ -17,7 +17,7 @@ pub fn apply(draft: &Draft, budget: &Budget, next: Next) {
     for ((focus, moved), budget) in budget.split(moves.collect()) {
         let mut program = replaced(program, &focus, moved);
         rename_apart(&mut program);
-        next(Draft { program, focus, required: vec![] }, budget);
+        next(Draft { program, focus, required: vec![], stone: None }, budget);
     }
 }
 

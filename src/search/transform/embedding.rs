@@ -81,7 +81,7 @@ fn add_parameter(draft: &Draft, path: Path, argument: &Argument) -> Draft {
     }
     signature.params.push(param);
     let program = replaced(&draft.program, &path, Expr::let_fun(signature, body, rest));
-    Draft { program, focus: path, required: vec![] }
+    Draft { program, focus: path, required: vec![], stone: None }
 }
 
 fn widen_result(draft: &Draft, path: Path, extra: &Expr) -> Draft {
@@ -103,7 +103,7 @@ fn widen_result(draft: &Draft, path: Path, extra: &Expr) -> Draft {
     pair_results(&mut body, extra, wide);
     signature.result = wide;
     let program = replaced(&draft.program, &path, Expr::let_fun(signature, body, rest));
-    Draft { program, focus: path, required }
+    Draft { program, focus: path, required, stone: None }
 }
 
 /// Pairs each expression in tail position with `extra`.
@@ -168,7 +168,7 @@ fn widen_state(program: &Program, state: &State, mut update: Expr, sums: bool) -
         fields.splice(holder.fields(fields.len()), types);
     }
     widen_start(&mut program, state.start, names.like("Scale"));
-    Draft { program, focus: vec![], required }
+    Draft { program, focus: vec![], required, stone: None }
 }
 
 /// Makes the new part of a state start at 0.

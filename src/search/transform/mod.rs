@@ -19,7 +19,7 @@ use evoseg_dsl::{Expr, Name, Program};
 use serde::{Deserialize, Serialize};
 
 use super::budget::Budget;
-use super::code::{Path, evolving, positions};
+use super::code::{Path, evolving, positions, rename_apart};
 use super::trial::Trial;
 use super::{Calls, Space};
 
@@ -55,17 +55,20 @@ impl fmt::Display for Transformation {
 pub type Form = &'static [Transformation];
 
 /// Each form's share of a parent's budget, with recursion and without. Inventing a function pays
-/// mostly through the recursion that it allows.
-const FORMS: [(Form, f64, f64); 10] = [
-    (&[Replacement], 0.40, 0.76),
+/// mostly through the recursion that it allows. A second replacement works on the best child of
+/// the first, so that the cost of the two is a sum and not a product.
+const FORMS: [(Form, f64, f64); 12] = [
+    (&[Replacement], 0.30, 0.76),
     (&[Tuning], 0.05, 0.10),
     (&[CaseDist], 0.01, 0.01),
-    (&[CaseDist, Replacement], 0.04, 0.03),
-    (&[Req, Replacement], 0.06, 0.02),
-    (&[Abstraction, Replacement], 0.16, 0.02),
-    (&[Req, Abstraction, Replacement], 0.20, 0.0),
+    (&[CaseDist, Replacement], 0.03, 0.03),
+    (&[Req, Replacement], 0.10, 0.02),
+    (&[Req, Replacement, Replacement], 0.05, 0.0),
+    (&[Abstraction, Replacement], 0.10, 0.02),
+    (&[Abstraction, Req, Replacement, Replacement], 0.25, 0.0),
+    (&[Req, Abstraction, Replacement], 0.04, 0.0),
     (&[CaseDist, Abstraction, Replacement], 0.03, 0.0),
-    (&[Embedding, Replacement], 0.04, 0.06),
+    (&[Embedding, Replacement], 0.03, 0.06),
     (&[Req, Embedding, Replacement], 0.01, 0.0),
 ];
 
@@ -84,11 +87,13 @@ pub struct Draft {
     focus: Path,
     /// What the last step introduced. A replacement must use one of these.
     required: Vec<Name>,
+    /// The code that a REQ put in. A replacement must not throw it away.
+    stone: Option<Path>,
 }
 
 impl Draft {
     pub fn new(program: Program) -> Self {
-        Self { program, focus: vec![], required: vec![] }
+        Self { program, focus: vec![], required: vec![], stone: None }
     }
 
     fn body(&self) -> &Expr {
@@ -134,7 +139,16 @@ impl Expansion<'_> {
         };
         let space = self.space;
         match step {
-            Replacement => replacement::apply(self, draft, budget),
+            Replacement if rest.is_empty() => replacement::apply(self, draft, budget),
+            Replacement => {
+                self.trial.follow(&draft.program);
+                replacement::apply(self, draft, budget);
+                if let Some(mut program) = self.trial.leader() {
+                    rename_apart(&mut program);
+                    let leader = Draft { focus: draft.focus.clone(), ..Draft::new(program) };
+                    self.expand(&leader, rest, &budget.afresh());
+                }
+            }
             Tuning => tuning::apply(self, draft, budget),
             Req => req::apply(self, draft, budget, &mut |this, draft, budget| {
                 this.expand(&draft, rest, &budget)

@@ -15,7 +15,7 @@ use crate::search::synthesis::{Bank, Marks, Parts, TermId};
 /// The new code holds some of the old.
 const KEEPS_OLD: Marks = 1;
 /// The new code uses what the previous step introduced.
-const USES_NEW: Marks = 2;
+pub(super) const USES_NEW: Marks = 2;
 
 /// The most tests that one replacement nests.
 const MOST_TESTS: usize = 2;
@@ -42,10 +42,12 @@ pub fn apply(expansion: &mut Expansion, draft: &Draft, budget: &Budget) {
         let parent = path.split_last().map(|(&index, above)| (&draft.body().at(above).kind, index));
         let weight = match (&expr.kind, parent) {
             (Kind::Hole, _) => 8.0,
-            (_, Some((Kind::Case(_), 1..))) => 2.0,
+            (Kind::Case(_) | Kind::Let(_), _) => 1.0,
+            (_, Some((Kind::Case(_), 1..))) => 4.0,
             _ => 1.0,
         };
-        can_use(draft, &path, expansion.space.recursion).then_some((weight, path))
+        let spares_stone = draft.stone.as_ref().is_none_or(|stone| !stone.starts_with(&path));
+        (spares_stone && can_use(draft, &path, expansion.space.recursion)).then_some((weight, path))
     };
     for (path, budget) in budget.split(draft.inside().filter_map(weigh).collect()) {
         replace_at(expansion, draft, &path, &budget, 0);
@@ -53,7 +55,7 @@ pub fn apply(expansion: &mut Expansion, draft: &Draft, budget: &Budget) {
 }
 
 /// Whether something that the draft requires can be used at `path`.
-fn can_use(draft: &Draft, path: &[usize], recursion: bool) -> bool {
+pub(super) fn can_use(draft: &Draft, path: &[usize], recursion: bool) -> bool {
     if draft.required.is_empty() {
         return true;
     }
@@ -258,7 +260,7 @@ fn add_test(expansion: &mut Expansion, draft: &Draft, site: &Site, budget: &Budg
             (1..case.args.len()).map(|arm| (1.0 + case.binders(arm)[0].fields().len() as f64, arm));
         let arms = budget.split(arms.collect());
         let required = if uses_new { vec![] } else { draft.required.clone() };
-        let split = Draft { program: site.with(case), focus: vec![], required };
+        let split = Draft { program: site.with(case), focus: vec![], required, stone: None };
         for (arm, budget) in arms {
             replace_at(expansion, &split, &child(site.path, arm), &budget, tests + 1);
         }

@@ -8,9 +8,9 @@ use rustc_hash::FxHashMap;
 
 use super::probes::Probes;
 use super::{Child, Harvest, Trial};
-use crate::search::code::{F, evolving, niche};
+use crate::search::code::{F, evolving};
 use crate::search::hash::{digest, mix, size_of};
-use crate::search::kingdom::{Fronts, Loss, Order, Standing, WORST_LOSS, loss_of};
+use crate::search::kingdom::{Bar, Fronts, Loss, Order, Room, Standing, WORST_LOSS, loss_of};
 use crate::search::simplify::simplify;
 use crate::search::site::Site;
 use crate::search::size::size;
@@ -54,13 +54,17 @@ impl Syllabus {
     }
 }
 
-pub fn orders(grader: &dyn Grader) -> Vec<Order> {
-    let cases = grader.inputs().args.len() as u32;
+pub fn rooms(grader: &dyn Grader) -> Vec<Room> {
+    let room = |order, depth, genus| Room { order, depth, genus };
     if grader.is_approximate() {
-        vec![Order::Score]
-    } else {
-        vec![Order::Right, Order::Careful, Order::Score, Order::Fast(cases)]
+        return vec![room(Order::Score, 2, 1)];
     }
+    vec![
+        room(Order::Right, 1, 2),
+        room(Order::Careful, 1, 4),
+        room(Order::Score, 2, 1),
+        room(Order::Fast(grader.inputs().args.len() as u32), 1, 1),
+    ]
 }
 
 pub struct Exam<'a> {
@@ -73,7 +77,8 @@ pub struct Exam<'a> {
     unanswered: Loss,
     /// The kingdom with this task's children in it, so that the bar rises as the task goes.
     fronts: Fronts,
-
+    /// While a draft is followed: the standing to beat, and the child that set it.
+    leader: Option<(Standing, Option<Program>)>,
     harvest: Harvest,
 }
 
@@ -95,6 +100,7 @@ impl<'a> Exam<'a> {
             output: evolving(&space.seed).signature.result,
             unanswered: if grader.is_approximate() { WORST_LOSS } else { loss_of(0.0) },
             fronts,
+            leader: None,
             harvest: Harvest::default(),
         }
     }
@@ -107,19 +113,21 @@ impl<'a> Exam<'a> {
         self.harvest
     }
 
-    /// A program's standing from all cases, at the problem's own limits.
-    pub fn standing(&mut self, program: &Program) -> Standing {
+    /// A program's standing from all cases, and whether it ended in time on each.
+    pub fn standing(&mut self, program: &Program) -> (Standing, bool) {
         let (mut machine, calls) = (Machine::new(program, *F, None), &self.syllabus.calls);
         let mut heap = calls.heap.clone();
-        let niche = niche(&evolving(program).body, None);
-        let mut standing = Standing { size: size(self.space, program), niche, ..self.perfect() };
-        for (case, args) in calls.args.iter().enumerate() {
+
+        let mut standing = Standing { size: size(self.space, program), ..self.perfect() };
+        let mut ends = true;
+        for &(case, steps) in &self.syllabus.by_size {
             heap.words.truncate(calls.heap.words.len());
-            let result = machine.run(args, &mut heap, self.space.limits);
+            let result = machine.run(&calls.args[case], &mut heap, self.space.within(steps));
+            ends &= !is_endless(result);
             self.mark(&mut standing, case, &mut heap, result);
         }
         self.probe(&mut standing, &mut machine, &mut heap);
-        standing
+        (standing, ends)
     }
 
     /// The best standing there could be. Each case that is marked can only lower it.
@@ -187,23 +195,26 @@ impl<'a> Exam<'a> {
         (settled, open)
     }
 
-    fn passes(&mut self, site: &mut Site, mut standing: Standing, questions: &[Question]) -> bool {
-        let bar = self.fronts.bar(&standing);
+    /// A child's standing on all cases, unless one of them rules it out.
+    fn sit(
+        &mut self,
+        site: &mut Site,
+        mut standing: Standing,
+        bar: &Bar,
+        questions: &[Question],
+    ) -> Option<Standing> {
         for question in questions {
             let result = site.run(question.case, question.steps);
-            if matches!(result, Err(Failure::Steps | Failure::Heap | Failure::Depth)) {
-                return false;
-            }
-
             self.mark(&mut standing, question.case, &mut site.heap, result);
-            if !bar.is_met_by(&standing) {
-                return false;
+            if is_endless(result) || !bar.is_met_by(&standing) && !self.leads(&standing) {
+                return None;
             }
         }
-        self.fronts.admits(&standing) && {
-            self.probe(&mut standing, &mut site.machine, &mut site.heap);
-            self.fronts.admits(&standing)
-        }
+        Some(standing)
+    }
+
+    fn leads(&self, new: &Standing) -> bool {
+        self.leader.as_ref().is_some_and(|(old, _)| new.right >= old.right && new.loss < old.loss)
     }
 
     fn offer(&mut self, program: Program) -> Option<Loss> {
@@ -211,12 +222,16 @@ impl<'a> Exam<'a> {
         if evolving(&program).body.walk().count() > self.space.max_nodes() {
             return None;
         }
-        let standing = self.standing(&program);
-        if self.fronts.insert(FIRST_CHILD + self.harvest.children.len() as u64, standing) {
+        let (standing, ends) = self.standing(&program);
+        if ends && self.fronts.insert(FIRST_CHILD + self.harvest.children.len() as u64, standing) {
             self.harvest.children.push(Child { program, standing, scores: vec![] });
         }
         Some(standing.loss)
     }
+}
+
+fn is_endless(result: Result<Returned, Failure>) -> bool {
+    matches!(result, Err(Failure::Steps | Failure::Heap | Failure::Depth))
 }
 
 /// A case that reaches the site.
@@ -230,17 +245,38 @@ struct Question {
 impl Trial for Exam<'_> {
     fn terms(&mut self, site: &mut Site, bank: &mut Bank, terms: &[TermId]) {
         let (settled, questions) = self.divide(site);
-        let (size, niche) =
-            (site.size_around(), niche(&evolving(site.program).body, Some(site.old())));
+        let (around, mut bar) = (site.size_around(), None);
         for &term in terms {
             let code = bank.code(term, &mut site.machine);
             site.machine.plug(code);
             self.harvest.evaluations += 1;
-            let (size, niche) = (size + bank.size(term), niche | bank.niche(term));
-            if self.passes(site, Standing { size, niche, ..settled }, &questions) {
-                self.offer(site.with(bank.expr(term)));
+            let size = around + bank.size(term);
+            // Terms come in order of size, so one bar serves many.
+            bar.take_if(|(known, _)| *known != size);
+            let (_, least) = bar.get_or_insert_with(|| (size, self.fronts.bar(size)));
+            let Some(mut standing) =
+                self.sit(site, Standing { size, ..settled }, least, &questions)
+            else {
+                continue;
+            };
+            if self.leads(&standing) {
+                self.leader = Some((standing, Some(site.with(bank.expr(term)))));
+            }
+            if self.fronts.admits(&standing) {
+                self.probe(&mut standing, &mut site.machine, &mut site.heap);
+                if self.fronts.admits(&standing) {
+                    self.offer(site.with(bank.expr(term)));
+                }
             }
         }
+    }
+
+    fn follow(&mut self, draft: &Program) {
+        self.leader = Some((self.standing(draft).0, None));
+    }
+
+    fn leader(&mut self) -> Option<Program> {
+        self.leader.take()?.1
     }
 
     fn program(&mut self, program: Program) -> Option<Loss> {

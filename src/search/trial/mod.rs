@@ -21,6 +21,14 @@ pub trait Trial {
     /// Tries a whole program. It gives the loss, if that is known at once.
     fn program(&mut self, program: Program) -> Option<Loss>;
 
+    /// Starts to look for the best child of `draft`, whether or not the kingdom has room for it.
+    fn follow(&mut self, _draft: &Program) {}
+
+    /// Stops looking, and gives that child if it is better than the draft.
+    fn leader(&mut self) -> Option<Program> {
+        None
+    }
+
     /// The steps after which any call counts as endless.
     fn most_steps(&self) -> u64;
 

@@ -47,9 +47,7 @@ impl Probes {
     /// How many probes, from the smallest on, get a value from the machine.
     pub fn reach(&self, space: &Space, machine: &mut Machine, heap: &mut Heap) -> u32 {
         let copes = |(args, steps): &&(Vec<Word>, u64)| {
-            let limits =
-                evoseg_dsl::Limits { steps: space.limits.steps.min(*steps), ..space.limits };
-            machine.run(args, heap, limits).is_ok()
+            machine.run(args, heap, space.within(*steps)).is_ok()
         };
         self.calls.iter().take_while(copes).count() as u32
     }
