@@ -8,7 +8,6 @@ use rand::{Rng, RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use crate::data::Sample;
-use crate::search::knob;
 
 /// The most pixels in a copy. A larger image gives windows, so cost and memory stay bounded.
 pub(super) const MOST_PIXELS: usize = 160_000;
@@ -26,8 +25,8 @@ pub(super) fn copy(originals: &[Sample], seed: u64, sample: u64, index: usize) -
             copy = turn(&copy);
         }
     }
-    let mut near_one = |spread: f32| rng.random_range(-spread..=spread).exp();
-    copy.toned(near_one(knob("GAIN", 0.2) as f32), near_one(knob("GAMMA", 0.2) as f32))
+    let mut near_one = || rng.random_range(-0.2..=0.2f32).exp();
+    copy.toned(near_one(), near_one())
 }
 
 /// Most of the image, or as much as a copy may hold, with an object in it.
@@ -35,7 +34,7 @@ pub(super) fn window(sample: &Sample, rng: &mut impl Rng) -> Sample {
     let (width, height) = (sample.image.width, sample.image.height);
     let kept_width = width.min((MOST_PIXELS / height).max(MOST_PIXELS.isqrt()));
     let kept = [kept_width, height.min(MOST_PIXELS / kept_width)];
-    let [w, h] = kept.map(|side| side - rng.random_range(0..=side / knob("CROP", 10.0) as usize));
+    let [w, h] = kept.map(|side| side - rng.random_range(0..=side / 10));
     let anywhere =
         sample.cropped(rng.random_range(0..=width - w), rng.random_range(0..=height - h), w, h);
     anywhere.unwrap_or_else(|| {

@@ -9,19 +9,20 @@ use rand_chacha::ChaCha8Rng;
 
 use super::copies::{MOST_PIXELS, copy, window};
 use super::{Experiment, Half};
-use crate::Result;
 use crate::data::scores::mean;
-use crate::data::{Dataset, Sample, SampleId, Scores, each_in_parallel};
+use crate::data::{Dataset, Reading, Sample, SampleId, Scores, each_in_parallel};
 use crate::dsl::{Heap, Kind, Name, Pattern, Program, Type, Word};
 use crate::report::table::aligned;
-use crate::search::{Calls, F, Holder, Problem, Scoring, Simulator, Space, State, knob};
+use crate::search::{Calls, F, Holder, Problem, Scoring, Simulator, Space, State};
 use crate::segment::{
     CompiledRule, MergeRule, Metric, PreparedCase, RULE_LIMITS, Scratch, Settings, Trial,
 };
 use crate::spec::{Images, Spec};
+use crate::{Error, Result};
 
-/// The most pixels in all the cases of a sample together. Each takes about 50 bytes.
-const MOST_SAMPLE_PIXELS: usize = 32_000_000;
+/// The most memory for the prepared cases, and the most for the images and their truth.
+const MOST_BYTES: usize = 8 << 30;
+const CASE_BYTES_A_PIXEL: usize = 70;
 /// The images on which a rule's calls are recorded, and the calls that are kept of each kind.
 const WATCHED_IMAGES: usize = 3;
 const CALLS_OF_A_KIND: usize = 4;
@@ -93,7 +94,7 @@ impl Rules {
         };
         let reading = overrides.reading_for(&data, &split.train)?;
         settings.white = reading.white;
-        let halves = [data.load(&split.train, reading)?, data.load(&split.test, reading)?];
+        let halves = [load(&data, &split.train, reading)?, load(&data, &split.test, reading)?];
 
         let rng = &mut ChaCha8Rng::seed_from_u64(spec.keys.search.seed);
         let watched = halves[0].iter().step_by(halves[0].len().div_ceil(WATCHED_IMAGES));
@@ -192,6 +193,27 @@ fn prepare(sample: &Sample, settings: &Settings) -> PreparedCase {
         .expect("the images were read for these settings")
 }
 
+/// Loads a half, and refuses as soon as the images so far show that it would not fit.
+fn load(data: &Dataset, indices: &[usize], reading: Reading) -> Result<Vec<Sample>> {
+    let (mut samples, mut bytes) = (vec![], 0);
+    for some in indices.chunks(16) {
+        let loaded = data.load(some, reading)?;
+        bytes += loaded
+            .iter()
+            .map(|s| 4 * s.truth.ids.len() * (1 + s.image.planes.len()))
+            .sum::<usize>();
+        samples.extend(loaded);
+        let needed = bytes / samples.len() * indices.len();
+        if 2 * needed > MOST_BYTES {
+            let (count, needed, most) = (indices.len(), needed >> 30, MOST_BYTES >> 31);
+            return Err(Error::Usage(format!(
+                "{count} images would need about {needed} GiB, and the limit is {most} for each half: evolve on a part of them"
+            )));
+        }
+    }
+    Ok(samples)
+}
+
 fn case_count(keys: &Images, train: &[Sample]) -> Result<usize, String> {
     let pixels = train.iter().map(|sample| sample.truth.ids.len());
     let total = match keys.copies {
@@ -200,10 +222,10 @@ fn case_count(keys: &Images, train: &[Sample]) -> Result<usize, String> {
             pixels.map(|pixels| pixels.min(MOST_PIXELS)).sum::<usize>() / train.len() * copies
         }
     };
-    if total > MOST_SAMPLE_PIXELS * if keys.copies == 0 { 4 } else { 8 } {
+    if total * CASE_BYTES_A_PIXEL > MOST_BYTES {
+        let (needed, most) = ((total * CASE_BYTES_A_PIXEL) >> 30, MOST_BYTES >> 30);
         return Err(format!(
-            "the cases would need about {} GB: set `copies` to a few hundred",
-            total / 20_000_000
+            "the cases would need {needed} GiB, and the limit is {most}: set `copies` to a few hundred"
         ));
     }
     Ok(if keys.copies == 0 { train.len() } else { keys.copies })
@@ -268,9 +290,7 @@ impl Simulator for Rules {
         Box::new(move |index| {
             let Case { prepared, most_refusals } = self.case(index);
             let usual = || self.trial(prepared, self.start.compiled(), scale, None).1;
-            let most = *most_refusals.get_or_init(|| {
-                (knob("REFUSALS", 3.0) * usual() as f64) as usize + prepared.pixels() / 4
-            });
+            let most = *most_refusals.get_or_init(|| 2 * usual() + prepared.pixels() / 8);
             rule.as_ref().map_or(0.0, |rule| self.trial(prepared, rule, scale, Some(most)).0)
         })
     }

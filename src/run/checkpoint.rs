@@ -68,7 +68,6 @@ struct StoredMember {
     reach: u32,
     behaviour: u64,
     trace: u64,
-    niche: u8,
     scores: Vec<f64>,
     stream: u64,
     spent: u64,
@@ -173,8 +172,7 @@ impl Checkpoint {
 
 impl StoredMember {
     fn of(member: &Member) -> Self {
-        let Standing { size, right, wrong, loss, steps, reach, behaviour, trace, niche } =
-            member.standing;
+        let Standing { size, right, wrong, loss, steps, reach, behaviour, trace } = member.standing;
         Self {
             id: member.id,
             program: member.program.to_string(),
@@ -186,7 +184,6 @@ impl StoredMember {
             reach,
             behaviour,
             trace,
-            niche,
             scores: member.scores.clone(),
             stream: member.stream,
             spent: member.spent,
@@ -194,11 +191,11 @@ impl StoredMember {
     }
 
     fn restore(self) -> Result<Member, String> {
-        let Self { size, right, wrong, loss, steps, reach, behaviour, trace, niche, .. } = self;
+        let Self { size, right, wrong, loss, steps, reach, behaviour, trace, .. } = self;
         Ok(Member {
             id: self.id,
             program: parse(self.id, &self.program)?,
-            standing: Standing { size, right, wrong, loss, steps, reach, behaviour, trace, niche },
+            standing: Standing { size, right, wrong, loss, steps, reach, behaviour, trace },
             scores: self.scores,
             stream: self.stream,
             spent: self.spent,

@@ -35,16 +35,6 @@ pub use space::{Holder, Operation, Space, SpaceError, State};
 pub use transform::Transformation;
 pub use workers::{Threads, Workers};
 
-pub(crate) fn knob(name: &'static str, default: f64) -> f64 {
-    static ALL: OnceLock<rustc_hash::FxHashMap<String, f64>> = OnceLock::new();
-    let all = ALL.get_or_init(|| {
-        std::env::vars()
-            .filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_owned(), v.parse().ok()?)))
-            .collect()
-    });
-    all.get(name).copied().unwrap_or(default)
-}
-
 /// The choices that, with the problem, fix a run.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Strategy {
@@ -57,7 +47,7 @@ pub struct Strategy {
 
 impl Default for Strategy {
     fn default() -> Self {
-        Self { seed: 1, breadth: 1, bit_cost: 1e-4 }
+        Self { seed: 1, breadth: 1, bit_cost: 1.5e-4 }
     }
 }
 

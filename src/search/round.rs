@@ -17,11 +17,16 @@ use super::trial::race::{Course, Race, score_all, standing};
 use super::trial::{Child, Harvest};
 use super::{
     Birth, Grader, Member, Problem, Scoring, Search, Simulator, Space, Transformation, Workers,
-    Yield, knob,
+    Yield,
 };
 
 /// The most fingerprints that a search remembers.
 const MOST_SEEN: usize = 1 << 16;
+
+/// The candidates that one sample of cases selects among, at a breadth of 1.
+const SAMPLE_LIFE: u64 = 6000;
+/// A member whose merit is this much below the best is a parent less often, by a factor of e.
+const PARENT_SPREAD: f64 = 0.008;
 
 /// A finished round, which has not changed the search yet.
 struct Outcome {
@@ -34,7 +39,7 @@ struct Outcome {
 impl Search {
     /// Runs one round. If the workers call it off, this gives `None` and changes nothing.
     pub fn round(&mut self, problem: &mut dyn Problem, workers: &impl Workers) -> Option<()> {
-        let sample = self.rounds / knob("EPOCH", 40.0) as u64;
+        let sample = self.evaluations / (SAMPLE_LIFE * self.strategy.breadth);
         problem.resample(sample);
         let (space, scoring) = (problem.space(), problem.scoring());
         match scoring {
@@ -112,7 +117,7 @@ impl Search {
     ) -> Option<Outcome> {
         let (pace, rng) = (Pace::of_races(), &mut self.rng());
         let best = self.members.iter().map(|member| self.merit(member)).fold(f64::MIN, f64::max);
-        let weight = |member| ((self.merit(member) - best) / knob("TEMP", 0.008)).exp();
+        let weight = |member| ((self.merit(member) - best) / PARENT_SPREAD).exp();
         let (weights, batches): (Vec<_>, _) =
             (self.members.iter().map(weight).collect(), self.round_size(pace));
         let limits = raise_limits(&self.members, &weights, pace, batches, rng);
@@ -145,7 +150,7 @@ impl Search {
             entrants
                 .extend(children.map(|child| (index, &self.members[tasks[index].parent], child)));
         }
-        let places = (batches as f64 / knob("PLACES", 10.0)).ceil() as usize;
+        let places = batches.div_ceil(10) as usize;
         for (index, _, child) in
             course.finals(workers, entrants, places, |parent| self.merit(parent))?
         {
@@ -267,11 +272,9 @@ impl Search {
     fn fronts(&self, scoring: Scoring) -> Fronts {
         let mut fronts = match scoring {
             Scoring::Outputs(grader) => Fronts::new(&rooms(grader)),
-            Scoring::Simulation(_) => Fronts::new(&[Room {
-                order: Order::Score,
-                depth: knob("DEPTH", 1.0) as usize,
-                genus: 1,
-            }]),
+            Scoring::Simulation(_) => {
+                Fronts::new(&[Room { order: Order::Score, depth: 1, genus: 1 }])
+            }
         };
         for member in &self.members {
             fronts.insert(member.id, member.standing);

@@ -8,7 +8,7 @@ use super::budget::Budget;
 use super::kingdom::{Fronts, Order};
 use super::size::in_bits;
 use super::transform::{Form, forms};
-use super::{Member, Space, knob};
+use super::{Member, Space};
 
 /// One job of a round.
 pub struct Task {
@@ -37,12 +37,7 @@ impl Pace {
     }
 
     pub fn of_races() -> Self {
-        Self {
-            batch: knob("RBATCH", 4.0) as usize,
-            first: 32,
-            round: knob("ROUND", 256.0) as u64,
-            task: 2,
-        }
+        Self { batch: 4, first: 32, round: 128, task: 2 }
     }
 }
 

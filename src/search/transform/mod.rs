@@ -58,8 +58,8 @@ pub type Form = &'static [Transformation];
 /// mostly through the recursion that it allows. A second replacement works on the best child of
 /// the first, so that the cost of the two is a sum and not a product.
 const FORMS: [(Form, f64, f64); 12] = [
-    (&[Replacement], 0.30, 0.76),
-    (&[Tuning], 0.05, 0.10),
+    (&[Replacement], 0.30, 0.68),
+    (&[Tuning], 0.05, 0.18),
     (&[CaseDist], 0.01, 0.01),
     (&[CaseDist, Replacement], 0.03, 0.03),
     (&[Req, Replacement], 0.10, 0.02),

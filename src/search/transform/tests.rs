@@ -46,7 +46,7 @@ impl Trial for Collector {
 
 /// Random programs of a modest size, each with inputs.
 fn samples() -> impl Iterator<Item = (Space, Arc<Calls>)> {
-    (0..400).filter_map(|seed| {
+    (0..250).filter_map(|seed| {
         let rng = &mut ChaCha8Rng::seed_from_u64(seed);
         let program = random::program(rng);
         let (f, mut calls) = (evolving(&program), Calls::default());

@@ -14,12 +14,17 @@ use crate::search::simplify::simplify;
 use crate::search::site::Site;
 use crate::search::size::{Size, in_bits, size};
 use crate::search::synthesis::{Bank, TermId};
-use crate::search::{Calls, Member, Simulator, Space, Workers, knob};
+use crate::search::{Calls, Member, Simulator, Space, Workers};
 
 /// The cases in the first heat, which each task runs on its own.
 const HEAT: usize = 16;
 /// A child that ties with its parent on this many cases is taken to be no different.
 const TIES: usize = 4;
+/// How far a child's summed score may fall behind. It is small, and loses many a real gain,
+/// because trying new children finds gains sooner than being patient with old ones.
+const SLACK: f64 = 0.12;
+/// The least gain on a case that is worth racing for, unless the child is smaller.
+const MARGIN: f64 = 0.002;
 /// The cases in one job of a later heat.
 const LAP: usize = 16;
 
@@ -37,8 +42,8 @@ pub struct Course<'a> {
 impl Course<'_> {
     /// By how much a child's summed score on the first cases exceeds what its size demands.
     fn lead(&self, parent: &Member, size: Size, scores: &[f64]) -> f64 {
-        let toll =
-            self.bit_cost * (in_bits(size) - in_bits(parent.standing.size)) + knob("MARGIN", 0.002);
+        let margin = if size < parent.standing.size { 0.0 } else { MARGIN };
+        let toll = self.bit_cost * (in_bits(size) - in_bits(parent.standing.size)) + margin;
         scores
             .iter()
             .zip(&self.order)
@@ -47,7 +52,7 @@ impl Course<'_> {
     }
 
     fn trails(&self, parent: &Member, size: Size, scores: &[f64]) -> bool {
-        self.lead(parent, size, scores) < -knob("SLACK", 0.15)
+        self.lead(parent, size, scores) < -SLACK
     }
 
     /// Runs the later heats, with fewer entrants in each, and gives those that ran every case.
@@ -70,7 +75,14 @@ impl Course<'_> {
                 !self.trails(parent, child.standing.size, &child.scores)
             });
             entrants.sort_by(|a, b| promise(b).total_cmp(&promise(a)));
-            entrants.truncate(places);
+            // A simpler child that only ties never leads the lucky ones, so it has its own place.
+            let simpler = entrants
+                .iter()
+                .position(|(_, parent, child)| child.standing.size < parent.standing.size);
+            let mut ranks = 0..;
+            entrants.retain(|_| {
+                ranks.next().is_some_and(|rank| rank < places || Some(rank) == simpler)
+            });
             let end = if 4 * done > self.order.len() { self.order.len() } else { 2 * done };
             let programs: Vec<_> = entrants.iter().map(|entrant| &entrant.2.program).collect();
             let scores = score_all(workers, self.simulator, &programs, &self.order[done..end])?;
