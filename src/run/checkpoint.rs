@@ -24,9 +24,6 @@ const STEPS: [Transformation; 6] = {
     [Replacement, Req, Abstraction, CaseDist, Embedding, Tuning]
 };
 
-/// A niche has a bit for each of three depths of recursion.
-const NICHES: u8 = 8;
-
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Checkpoint {
     name: String,
@@ -153,9 +150,7 @@ impl Checkpoint {
         let follows_parent = |birth: &StoredBirth| {
             birth.parent.is_none_or(|parent| parent < birth.id && born.contains(&parent))
         };
-        let is_sound = |member: &StoredMember| {
-            member.niche < NICHES && member.scores.len() == self.members[0].scores.len()
-        };
+        let is_sound = |member: &StoredMember| member.scores.len() == self.members[0].scores.len();
         let has_winner = match self.history.last() {
             Some(winner) => living.contains(&winner.id),
             None => living.is_empty(),
@@ -250,11 +245,10 @@ mod tests {
     fn content_that_breaks_the_rules_is_refused() {
         let sound = checkpoint();
         assert!(sound.clone().restore(Strategy::default()).is_ok());
-        let faults: [fn(&mut Checkpoint); 11] = [
+        let faults: [fn(&mut Checkpoint); _] = [
             |c| c.seconds = f64::NAN,
             |c| c.next_id = 0,
             |c| c.members[1].id = c.members[0].id,
-            |c| c.members[1].niche = NICHES,
             |c| c.members[1].scores.push(0.5),
             |c| c.members[1].program = "fun".into(),
             |c| c.members[1].program = "fun g (X : int) : int = X".into(),
