@@ -1,9 +1,9 @@
 //! `evoseg evolve`
 
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use evoseg::run::{Allowance, Evolution, Host, Interrupt, Status, Stop};
+use evoseg::run::{Allowance, Evolution, Host, Interrupt, Status, Stop, Team};
 use evoseg::{Error, Result};
 
 use super::flags::{MAX_TOML_INTEGER, SpecFlags, parse_time};
@@ -42,9 +42,9 @@ pub struct RunningFlags {
 impl RunningFlags {
     /// Runs what `open` gives, with progress, and prints the winner.
     pub fn run(self, open: impl FnOnce(Allowance, Host) -> Result<Evolution>) -> Result<()> {
-        let interrupt = Interrupt::on_signals()?;
-        let host =
-            Host { interrupt, checkpoint_interval: self.checkpoint_every, ..Host::default() };
+        let (began, interrupt) = (Instant::now(), Interrupt::on_signals()?);
+        let Some(team) = Team::join(&interrupt)? else { return Ok(()) };
+        let host = Host { began, team, interrupt, checkpoint_interval: self.checkpoint_every };
         let mut evolution =
             open(Allowance { time: self.time, evaluations: self.evaluations }, host)?;
         let (folder, before) = (evolution.folder().to_owned(), evolution.summary().rounds);

@@ -30,6 +30,7 @@ pub struct Checkpoint {
     file_checksums: Vec<u32>,
     /// The name and the checksums of each image of each half.
     images: [Vec<(String, String)>; 2],
+    inherited: Vec<(String, String)>,
     seconds: f64,
     history: Vec<StoredMilestone>,
     rounds: u64,
@@ -81,7 +82,7 @@ struct StoredBirth {
 }
 
 impl Checkpoint {
-    pub fn of(State { name, fingerprint, seconds, history, search }: &State) -> Self {
+    pub fn of(State { name, fingerprint, inherited, seconds, history, search }: &State) -> Self {
         let image = |id: &SampleId| (id.name.clone(), id.fingerprint.clone());
         let milestone = |&Milestone { id, evaluations, seconds, ref program }| StoredMilestone {
             id,
@@ -93,6 +94,7 @@ impl Checkpoint {
             name: name.clone(),
             file_checksums: fingerprint.files.clone(),
             images: fingerprint.images.each_ref().map(|half| half.iter().map(image).collect()),
+            inherited: inherited.iter().map(image).collect(),
             seconds: *seconds,
             history: history.0.iter().map(milestone).collect(),
             rounds: search.rounds,
@@ -137,6 +139,7 @@ impl Checkpoint {
         Ok(State {
             name: self.name,
             fingerprint: Fingerprint { files: self.file_checksums, images },
+            inherited: self.inherited.into_iter().map(image).collect(),
             seconds: self.seconds,
             history: History(self.history.into_iter().map(milestone).collect::<Result<_, _>>()?),
             search,
@@ -237,8 +240,8 @@ mod tests {
         }
         let Member { id, program, .. } = search.members[0].clone();
         let history = History(vec![Milestone { id, evaluations: 0, seconds: 0.0, program }]);
-        let (name, fingerprint) = Default::default();
-        Checkpoint::of(&State { name, fingerprint, seconds: 1.0, history, search })
+        let (name, fingerprint, inherited) = Default::default();
+        Checkpoint::of(&State { name, fingerprint, inherited, seconds: 1.0, history, search })
     }
 
     #[test]

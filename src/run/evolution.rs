@@ -6,6 +6,8 @@ use std::time::{Duration, Instant};
 use super::fingerprint::Fingerprint;
 use super::folder::{Folder, check_vacant, read_spec, read_state};
 use super::{Allowance, Best, History, Interrupt, Milestone, State, Stop, Summary, Team};
+use crate::data::SampleId;
+use crate::method::{BEST_PROGRAM, Method};
 use crate::problems::{self, Experiment, Half};
 use crate::search::{Member, Scoring, Search};
 use crate::spec::{Budget, Spec};
@@ -79,12 +81,13 @@ impl Evolution {
         let mut state = State {
             name: spec.name(),
             fingerprint: Fingerprint { files: vec![], images: Fingerprint::of_images(&*problem) },
+            inherited: inherited(&spec, &*problem)?,
             seconds: 0.0,
             history: History::default(),
             search: Search::new(spec.keys.search.strategy()),
         };
         host.team.brief(&spec, &state)?;
-        let mut summary = Summary::of_start(&spec, &*problem, &state.name)?;
+        let mut summary = Summary::of_start(&spec, &*problem, &state)?;
         summary.update_counts(&state);
         let best = problem.text(&problem.space().seed);
         host.interrupt.catch_signals();
@@ -132,7 +135,7 @@ impl Evolution {
         host.team.brief(&spec, &state)?;
         folder.amend_spec(&spec)?;
         folder.sweep()?;
-        let summary = Summary::of_start(&spec, &*problem, &state.name)?;
+        let summary = Summary::of_start(&spec, &*problem, &state)?;
         let best = problem.text(&problem.space().seed);
         host.interrupt.catch_signals();
         let (budget, earlier) = (spec.keys.budget, state.seconds);
@@ -290,6 +293,22 @@ impl Evolution {
 
 fn has_passed(deadline: Option<Instant>) -> bool {
     deadline.is_some_and(|deadline| Instant::now() >= deadline)
+}
+
+/// If the start is another run's winner, the images that it was trained on.
+fn inherited(spec: &Spec, problem: &dyn Experiment) -> Result<Vec<SampleId>> {
+    if spec.keys.images.is_none() || !spec.program.path.ends_with(BEST_PROGRAM) {
+        return Ok(vec![]);
+    }
+    let seen = Method::resolve(&spec.program.path)?.trained_on;
+    let test = problem.images(Half::Test);
+    let count = test.iter().filter(|id| seen.iter().any(|old| old.same_scene(id))).count();
+    if count > 0 {
+        tracing::warn!(
+            "the start was trained on {count} of the test images, so test scores are too good"
+        );
+    }
+    Ok(seen)
 }
 
 /// Points a run's spec to the images at `moved`, or else checks that they are where it says.

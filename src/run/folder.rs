@@ -9,7 +9,7 @@ use super::{State, Summary};
 use crate::files::{DRAFT_PREFIX, Draft, folder_of, sync_folder, write_whole};
 use crate::method::{BEST_PROGRAM, SUMMARY};
 use crate::sealed::Unsealable;
-use crate::spec::{Budget, SPEC_FILE, Spec};
+use crate::spec::{SPEC_FILE, Spec};
 use crate::{Error, Result};
 
 const CHECKPOINT: &str = "checkpoint.bin";
@@ -112,10 +112,7 @@ impl Folder {
     pub fn amend_spec(&self, spec: &Spec) -> Result<()> {
         let (path, written) = (self.path.join(SPEC_FILE), written_keys(spec)?);
         let (mut keys, failed) = (written.clone(), |cause| Error::write(&path, cause));
-        keys.insert(
-            "budget".into(),
-            toml::Value::try_from::<Budget>(spec.keys.budget).map_err(failed)?,
-        );
+        keys.insert("budget".into(), toml::Value::try_from(spec.keys.budget).map_err(failed)?);
         let data = spec.keys.images.as_ref().and_then(|images| images.data.as_ref());
         if let (Some(data), Some(toml::Value::Table(images))) = (data, keys.get_mut("images")) {
             // A path that is relative to the run's folder stays so.
@@ -192,24 +189,4 @@ pub fn read_state(folder: &Path, spec: &Spec) -> Result<(State, bool)> {
             Err(Error::input(folder, format!("has no whole checkpoint\n  {first}\n  {second}")))
         }
     }
-}
-
-/// Writes a built-in spec and its program into `folder`, and gives their paths. It replaces nothing.
-pub fn write_spec(name: &str, folder: &Path) -> Result<[PathBuf; 2]> {
-    let spec = Spec::load(name.as_ref())?;
-    let files = [
-        (folder.join(format!("{name}.toml")), &spec.source.text),
-        (folder.join(&spec.keys.program), &spec.program.text),
-    ];
-    // Two specs may share a program, so an unchanged copy is no obstacle.
-    let is_other = |(path, text): &&(PathBuf, &String)| {
-        path.symlink_metadata().is_ok() && !fs::read(path).is_ok_and(|old| old == text.as_bytes())
-    };
-    if let Some((path, _)) = files.iter().find(is_other) {
-        return Err(Error::input(path, "exists already, and differs: name another folder"));
-    }
-    for (path, text) in &files {
-        crate::data::write_output(path, text.as_bytes())?;
-    }
-    Ok(files.map(|file| file.0))
 }

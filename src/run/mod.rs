@@ -4,25 +4,32 @@
 
 mod budget;
 mod checkpoint;
+#[cfg(feature = "mpi")]
+mod cluster;
 mod evolution;
 mod fingerprint;
 mod folder;
 mod history;
 mod interrupt;
+mod scaling;
 mod summary;
 mod team;
+mod template;
+mod wire;
 
 use std::path::{Path, PathBuf};
 
 pub use budget::{Allowance, Stop};
 pub use evolution::{Evolution, Host, Status};
-pub use folder::write_spec;
 pub use history::{History, Milestone};
 pub use interrupt::Interrupt;
+pub use scaling::Profile;
 pub use summary::{Best, HalfScores, Summary, TunedStart};
 pub use team::Team;
+pub use template::write_spec;
 
 use crate::Result;
+use crate::data::SampleId;
 use crate::method::SUMMARY;
 use crate::search::{Member, Search};
 use crate::spec::Spec;
@@ -61,6 +68,8 @@ struct State {
     /// The name of the spec that the run started from.
     name: String,
     fingerprint: Fingerprint,
+    /// The training images of the run whose winner this one started from.
+    inherited: Vec<SampleId>,
     /// Summed over all the commands that have advanced the run.
     seconds: f64,
     history: History,

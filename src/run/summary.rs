@@ -41,6 +41,7 @@ pub struct Summary {
     /// The program in `best.sml`.
     pub best: Best,
     pub transformations: BTreeMap<Transformation, Yield>,
+    /// Its training images, and those of the run whose winner it started from.
     pub trained_on: Vec<SampleId>,
 }
 
@@ -86,7 +87,9 @@ impl Summary {
     }
 
     /// Scores the start, which stands as the best until another is scored.
-    pub(super) fn of_start(spec: &Spec, problem: &dyn Experiment, name: &str) -> Result<Self> {
+    pub(super) fn of_start(spec: &Spec, problem: &dyn Experiment, state: &State) -> Result<Self> {
+        let own = &state.fingerprint.images[Half::Train as usize];
+        let inherited = state.inherited.iter().filter(|id| !own.contains(id));
         let best = Best::of(problem, 0, &problem.space().seed);
         let tuned_start =
             changed_scale(spec)?.map(|scale| TunedStart { scale, scores: best.scores });
@@ -96,7 +99,7 @@ impl Summary {
         };
         Ok(Self {
             version: env!("CARGO_PKG_VERSION").into(),
-            spec: name.into(),
+            spec: state.name.clone(),
             seed: spec.keys.search.seed,
             stop: None,
             evaluations: 0,
@@ -109,7 +112,7 @@ impl Summary {
             tuned_start,
             best,
             transformations: BTreeMap::new(),
-            trained_on: problem.images(Half::Train),
+            trained_on: own.iter().chain(inherited).cloned().collect(),
         })
     }
 
