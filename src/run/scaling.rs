@@ -43,12 +43,20 @@ impl Workers for Stopwatch {
     where
         T: Serialize + DeserializeOwned + Send,
     {
-        let (lengths, results): (_, Vec<_>) =
-            (0..jobs).map(|index| timed(|| encode(&job(index)))).unzip();
         let mut profile = self.0.borrow_mut();
+        let run = |index| {
+            let (length, (bytes, result)) = timed(|| {
+                let result = job(index);
+                (encode(&result), result)
+            });
+            profile.bytes += bytes.len();
+            // Every rank reads every result, so that counts as serial work.
+            std::hint::black_box(decode::<T>(&bytes).ok());
+            (length, result)
+        };
+        let (lengths, results) = (0..jobs).map(run).unzip();
         profile.stages.push(lengths);
-        profile.bytes += results.iter().map(Vec::len).sum::<usize>();
-        Some(results.iter().map(|bytes| decode(bytes).expect("it was just encoded")).collect())
+        Some(results)
     }
 }
 
