@@ -1,35 +1,39 @@
-//! How fast merge rules are scored and run on the training images, on one thread.
+//! How fast merge rules are scored, run and searched on the training images, on one thread.
 //!
 //! `EVOSEG_DATA` names the folder that holds `weizmann/`. Without it the images are generated.
 
 use std::hint::black_box;
-use std::path::Path;
-use std::time::Instant;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
-use evoseg::Result;
 use evoseg::data::scores::mean;
 use evoseg::data::{Dataset, Folders, Reading, Sample, Scores, SplitRule};
+use evoseg::search::{Search, Threads};
 use evoseg::segment::{
     CompiledRule, MergeRule, Metric, PixelGraph, PreparedCase, Scratch, Settings, Trial, plain,
 };
+use evoseg::spec::Spec;
+use evoseg::{Result, problems};
 
 const ROUNDS: usize = 7;
+const SEARCH_TIME: Duration = Duration::from_secs(60);
 
 /// Something to time on each image, given the image's position. It returns a figure, or NaN.
 type Job<'a> = (String, Box<dyn FnMut(usize) -> f64 + 'a>);
 
 fn main() -> Result<()> {
-    let data = match std::env::var_os("EVOSEG_DATA") {
-        Some(root) => Dataset::open(&Path::new(&root).join("weizmann"), &Folders::default())?,
+    let folder = std::env::var_os("EVOSEG_DATA").map(|root| Path::new(&root).join("weizmann"));
+    let data = match &folder {
+        Some(folder) => Dataset::open(folder, &Folders::default())?,
         None => Dataset::generated(),
     };
     let samples = data.load(&data.split(&SplitRule::default())?.train, Reading::default())?;
     let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build().expect("a thread starts");
     pool.install(|| {
         let rules = rules()?;
-        scoring(&samples, &rules)?;
+        let plain_loop = scoring(&samples, &rules)?;
         segmenting(&samples, &rules);
-        Ok(())
+        searching(folder, plain_loop)
     })
 }
 
@@ -49,7 +53,8 @@ fn rules() -> Result<Vec<(&'static str, MergeRule)>> {
     built_in.chain(variants).map(|(name, text)| Ok((name, MergeRule::parse(&text)?))).collect()
 }
 
-fn scoring(samples: &[Sample], rules: &[(&str, MergeRule)]) -> Result<()> {
+/// Gives the seconds that the plain loop takes on all the images.
+fn scoring(samples: &[Sample], rules: &[(&str, MergeRule)]) -> Result<f64> {
     let settings @ Settings { scale, min_size, .. } = Settings::default();
     let graphs = samples.iter().map(|sample| PixelGraph::new(&sample.image, &settings));
     let graphs = graphs.collect::<Result<Vec<_>>>()?;
@@ -72,7 +77,28 @@ fn scoring(samples: &[Sample], rules: &[(&str, MergeRule)]) -> Result<()> {
     let compiling = |_| CompiledRule::new(rules[1].1.program()).map(|_| f64::NAN).expect("it did");
     jobs.push(("preparing a case".into(), Box::new(preparing)));
     jobs.push(("compiling fh-adate".into(), Box::new(compiling)));
-    compare("Scoring", "mean F", samples.len(), jobs);
+    Ok(compare("Scoring", "mean F", samples.len(), jobs) * samples.len() as f64 / 1e3)
+}
+
+/// A default run of the `fh` spec, with its reading, preparing and tuning.
+fn searching(data: Option<PathBuf>, plain_loop: f64) -> Result<()> {
+    let (start, mut spec) = (Instant::now(), Spec::load(Path::new("fh"))?);
+    spec.keys.images.as_mut().expect("the spec has images").data = data;
+    let (mut problem, mut search) =
+        (problems::open(&mut spec)?, Search::new(spec.keys.search.strategy()));
+    while start.elapsed() < SEARCH_TIME {
+        search.round(&mut *problem, &Threads(|| false));
+    }
+    let (Search { evaluations, screened, .. }, seconds) = (search, start.elapsed().as_secs_f64());
+    let rate = evaluations as f64 / seconds;
+    println!(
+        "Searching: {evaluations} candidates in {seconds:.0} s, {screened} decided on recorded calls alone"
+    );
+    println!(
+        "{rate:.0} a second, {:.1}x the plain loop's {:.2}",
+        rate * plain_loop,
+        1.0 / plain_loop
+    );
     Ok(())
 }
 
@@ -85,8 +111,9 @@ fn segmenting(samples: &[Sample], rules: &[(&str, MergeRule)]) {
 }
 
 /// Runs the jobs in turns over all images, and keeps each one's best time on each image. That
-/// leaves out what other processes took, yet no job finds its image in cache.
-fn compare(title: &str, figure: &str, images: usize, mut jobs: Vec<Job>) {
+/// leaves out what other processes took, yet no job finds its image in cache. It gives the
+/// first job's milliseconds an image.
+fn compare(title: &str, figure: &str, images: usize, mut jobs: Vec<Job>) -> f64 {
     let mut best = vec![vec![(f64::INFINITY, 0.0); images]; jobs.len()];
     for _ in 0..ROUNDS {
         for ((_, job), best) in jobs.iter_mut().zip(&mut best) {
@@ -106,4 +133,5 @@ fn compare(title: &str, figure: &str, images: usize, mut jobs: Vec<Job>) {
         println!("{name:32} {time:11.3} {}", if figure.is_nan() { "" } else { &comparison });
     }
     println!();
+    means(&best[0]).0
 }

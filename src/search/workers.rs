@@ -17,6 +17,9 @@ pub struct Threads<F>(pub F);
 
 impl<F: Fn() -> bool + Sync> Workers for Threads<F> {
     fn map<T: Send>(&self, jobs: usize, job: impl Fn(usize) -> T + Sync) -> Option<Vec<T>> {
+        if self.0() {
+            return None;
+        }
         // Jobs differ widely in length, so each must be free to be stolen.
         (0..jobs)
             .into_par_iter()

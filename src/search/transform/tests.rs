@@ -6,22 +6,26 @@ use evoseg_dsl::{Failure, Limits, Program, interpret, parse, random};
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
-use super::Transformation::{Abstraction, CaseDist, Embedding, Req};
+use super::Transformation::{Abstraction, CaseDist, Embedding, Replacement, Req};
 use super::{Draft, Expansion, FORMS, Transformation};
+use crate::data::Scores;
+use crate::problems::{Half, Rules};
 use crate::search::budget::Budget;
 use crate::search::code::{F, evolving};
 use crate::search::kingdom::Loss;
 use crate::search::site::Site;
 use crate::search::synthesis::{Bank, TermId};
 use crate::search::trial::Trial;
-use crate::search::{Calls, Space, simplify};
+use crate::search::{Calls, Problem, Simulator, Space, simplify};
+use crate::segment::{Metric, PreparedCase, Scratch};
+use crate::spec::Spec;
 
 const LIMITS: Limits = Limits { steps: 2000, heap: 2000, depth: 2000 };
 
-/// Keeps the last child from each site, whatever it does.
-struct Collector(Vec<Program>);
+/// Keeps the last children from each site, whatever they do.
+struct Collector<'a>(Vec<Program>, Option<&'a dyn Simulator>);
 
-impl Trial for Collector {
+impl Trial for Collector<'_> {
     fn terms(&mut self, site: &mut Site, bank: &mut Bank, terms: &[TermId]) {
         self.0.extend(terms.iter().rev().take(2).map(|&term| site.with(bank.expr(term))));
     }
@@ -39,14 +43,18 @@ impl Trial for Collector {
         (0..site.baseline.len()).collect()
     }
 
-    fn record(&mut self, _: &Program) -> Arc<Calls> {
-        unreachable!("these spaces have no states")
+    fn leader(&mut self) -> Option<Program> {
+        self.0.last().cloned()
+    }
+
+    fn record(&mut self, program: &Program) -> Arc<Calls> {
+        Arc::new(self.1.expect("only a simulation has states").record(program))
     }
 }
 
 /// Random programs of a modest size, each with inputs.
 fn samples() -> impl Iterator<Item = (Space, Arc<Calls>)> {
-    (0..250).filter_map(|seed| {
+    (0..400).filter_map(|seed| {
         let rng = &mut ChaCha8Rng::seed_from_u64(seed);
         let program = random::program(rng);
         let (f, mut calls) = (evolving(&program), Calls::default());
@@ -62,10 +70,24 @@ fn samples() -> impl Iterator<Item = (Space, Arc<Calls>)> {
 }
 
 fn children(space: &Space, calls: &Arc<Calls>, form: &[Transformation]) -> Vec<Program> {
-    let mut collector = Collector(vec![]);
+    collect(space, calls, form, None)
+}
+
+fn collect(
+    space: &Space,
+    calls: &Arc<Calls>,
+    form: &[Transformation],
+    simulator: Option<&dyn Simulator>,
+) -> Vec<Program> {
+    let mut collector = Collector(vec![], simulator);
     let batch = if form.contains(&Transformation::Tuning) { 1 } else { 40 };
-    let mut expansion =
-        Expansion { space, calls: calls.clone(), trial: &mut collector, batch, samples: false };
+    let mut expansion = Expansion {
+        space,
+        calls: calls.clone(),
+        trial: &mut collector,
+        batch,
+        samples: simulator.is_some(),
+    };
     expansion.expand(&Draft::new(space.seed.clone()), form, &Budget::new(1, 0..6));
     collector.0
 }
@@ -150,4 +172,36 @@ fn simplifying_keeps_every_value() {
         );
     }
     assert!(shrunk > 50, "only {shrunk} programs shrank");
+}
+
+#[test]
+fn widened_states_score_alike_in_every_evaluator() {
+    let rules = Rules::untuned(&Spec::load("fh".as_ref()).unwrap()).unwrap();
+    let (space, sample) = (rules.space(), rules.samples(Half::Train)[0].rescaled(0.3).unwrap());
+    let case = PreparedCase::new(&sample.image, &sample.truth, rules.start().settings()).unwrap();
+    let score = |program: &Program| {
+        let rule = rules.rule(program);
+        let segments = rule.segment(&sample.image).unwrap();
+        assert!(rule.interpreted().segment(&sample.image).unwrap() == segments, "{rule}");
+        let trial = crate::segment::Trial {
+            scale: rule.settings().scale,
+            metric: Metric::F,
+            max_refusals: None,
+        };
+        let fast = case.score(rule.compiled(), trial, &mut Scratch::default()).unwrap().score;
+        assert_eq!(fast, Scores::of(&segments, &sample.truth).f, "{rule}");
+        fast
+    };
+    let (calls, before) = (Arc::new(rules.record(&space.seed)), score(&space.seed));
+    let scores = |form| {
+        let children = collect(space, &calls, form, Some(&rules));
+        assert!(
+            children.iter().all(|child| child.datatypes != space.seed.datatypes)
+                && !children.is_empty()
+        );
+        children.iter().for_each(|child| assert_well_typed(&space.seed, child));
+        children.iter().map(score).collect::<Vec<_>>()
+    };
+    assert!(scores(&[Embedding, Embedding]).iter().all(|&after| after == before));
+    assert!(scores(&[Embedding, Replacement]).iter().any(|&after| after != before));
 }
