@@ -1,12 +1,32 @@
-//! `evoseg export`.
+//! `evoseg export`
 
-use evoseg::{Error, Result};
+use std::path::PathBuf;
 
-/// Write a program in another language
+use evoseg::Result;
+use evoseg::data::{check_outputs, write_output};
+use evoseg::export::{Target, export};
+use evoseg::spec::Source;
+
+/// Write a merge rule as a whole segmenter in another language, or any program as Standard ML
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  evoseg export fh --to c")]
-pub struct Args {}
+#[command(after_help = "Examples:
+  evoseg export fh-adate --to c > segmenter.c
+  evoseg export runs/first --to python --out segmenter.py")]
+pub struct Args {
+    /// A built-in rule, a program file, a run folder or RUN@ID
+    program: PathBuf,
+    /// The language
+    #[arg(long, ignore_case = true)]
+    to: Target,
+    /// Write to this file [default: standard output]
+    #[arg(short, long, value_name = "FILE")]
+    out: Option<PathBuf>,
+}
 
-pub fn run(_: Args) -> Result<()> {
-    Err(Error::Usage("`export` is not built yet".into()))
+pub fn run(args: Args) -> Result<()> {
+    let source = Source::program(&args.program)?;
+    let code = export(&source, args.to)?;
+    let Some(path) = args.out.as_deref() else { return super::print(code) };
+    check_outputs([source.path.as_path()], [path])?;
+    write_output(path, code.as_bytes())
 }

@@ -1,1 +1,6 @@
 //! What a run found, and why it works.
+
+mod names;
+
+pub(crate) use names::rename;
+pub use names::with_meaningful_names;

@@ -3,3 +3,4 @@
 pub mod picture;
 pub mod regions;
 pub mod table;
+pub(crate) mod template;

@@ -32,6 +32,10 @@ impl Source {
         Error::input(&self.path, cause)
     }
 
+    pub fn rule(&self) -> Result<MergeRule> {
+        MergeRule::parse(&self.text).map_err(|cause| self.error(cause))
+    }
+
     pub fn parse(&self) -> Result<crate::dsl::Program> {
         crate::dsl::parse(&self.text).map_err(|cause| self.error(cause))
     }
