@@ -164,7 +164,8 @@ impl Code {
 
     /// Operators group to the left, and the order of floating-point operations must stay.
     fn infix(&self, operator: &str, other: &Self, level: Level) -> Self {
-        let right = if other.level > level { other.text.clone() } else { format!("({})", other.text) };
+        let right =
+            if other.level > level { other.text.clone() } else { format!("({})", other.text) };
         Self { text: format!("{} {operator} {right}", self.at(level)), level }
     }
 
@@ -175,7 +176,9 @@ impl Code {
 
 pub fn fill(form: &str, parts: &[&str]) -> String {
     // No part holds a dollar sign.
-    (0..).zip(parts).fold(form.into(), |text: String, (i, part)| text.replace(&format!("${i}"), part))
+    (0..)
+        .zip(parts)
+        .fold(form.into(), |text: String, (i, part)| text.replace(&format!("${i}"), part))
 }
 
 impl Dialect {
@@ -198,7 +201,8 @@ impl Dialect {
 
     pub fn either(&self, left: &Code, right: &Code) -> Code {
         // C compilers warn of `&&` inside `||`.
-        let side = |code: &Code| code.at(if code.level == Level::Or { Level::Or } else { Level::Not });
+        let side =
+            |code: &Code| code.at(if code.level == Level::Or { Level::Or } else { Level::Not });
         Code { text: format!("{} {} {}", side(left), self.or, side(right)), level: Level::Or }
     }
 
@@ -229,7 +233,9 @@ impl Dialect {
             Sqrt | Exp | Sin | Cos | Tanh => {
                 Code::atom(fill(self.math, &[spelling.trim_start_matches("Math."), &a.text]))
             }
-            ToReal => Code { text: fill(self.to_real, &[&a.at(Level::Atom)]), level: Level::Choice },
+            ToReal => {
+                Code { text: fill(self.to_real, &[&a.at(Level::Atom)]), level: Level::Choice }
+            }
             IntAdd | IntSub => checked(a.infix(spelling, b, Level::Sum)),
             IntNeg => checked(negated()),
             IntAbs => checked(applied(self.int_abs)),
@@ -261,13 +267,16 @@ impl Dialect {
             }
             let groups = ["if else ? :", "|| or", "&& and", "< <= > >= == !=", "+ -", "* /"];
             let next = line[at + 1..].split(' ').next().unwrap_or_default();
-            let operator = groups.iter().position(|group| group.split(' ').any(|word| word == next));
-            let rank = if line[..at].ends_with([',', ';']) { Some(0) } else { operator.map(|i| i + 1) };
+            let operator =
+                groups.iter().position(|group| group.split(' ').any(|word| word == next));
+            let rank =
+                if line[..at].ends_with([',', ';']) { Some(0) } else { operator.map(|i| i + 1) };
             breaks.extend(rank.map(|rank| (at, (depth, rank))));
         }
         let (mut text, mut start, mut room) = (String::new(), 0, WIDTH);
         while line.len() - start > room {
-            let fitting = breaks.iter().filter(|(at, _)| (start + room / 4..=start + room).contains(at));
+            let fitting =
+                breaks.iter().filter(|(at, _)| (start + room / 4..=start + room).contains(at));
             let Some(&(at, _)) = fitting.rev().min_by_key(|(_, rank)| *rank) else { break };
             text += &format!("{}\n{:indent$}", &line[start..at], "");
             (start, room) = (at + 1, WIDTH.saturating_sub(indent).max(WIDTH / 2));

@@ -56,10 +56,10 @@ impl Glue {
         let lone_params = inputs.iter().map(|name| format!("{name} : real")).collect::<Vec<_>>();
         let lone_params = lone_params.join(", ");
 
-        let [a, b] = ["A", "B"].map(|side| {
-            tuple(&format!("Threshold{side}"), &|cue| format!("{}{side}", cue.name()))
-        });
-        let argument = |name: &Name| format!(", {}", if is_read(name) { name.as_str() } else { "0.0" });
+        let [a, b] = ["A", "B"]
+            .map(|side| tuple(&format!("Threshold{side}"), &|cue| format!("{}{side}", cue.name())));
+        let argument =
+            |name: &Name| format!(", {}", if is_read(name) { name.as_str() } else { "0.0" });
         let arguments: String = extras.iter().map(argument).collect();
         let mut joined = format!("(true, {}, Next)", tuple("Threshold", &of_union));
         if joined.contains("Share") {

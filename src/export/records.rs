@@ -63,7 +63,8 @@ impl<'a> Records<'a> {
             TypeKind::Int => Ok(self.dialect.int(0)),
             TypeKind::Bool => Ok(self.dialect.bool(false)),
             TypeKind::Tuple(fields) => {
-                let zeros = fields.iter().map(|&field| self.zero(field)).collect::<Result<_, _>>()?;
+                let zeros =
+                    fields.iter().map(|&field| self.zero(field)).collect::<Result<_, _>>()?;
                 self.build(ty, 0, zeros)
             }
             _ => self.build(ty, 0, vec![]),

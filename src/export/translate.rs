@@ -11,7 +11,9 @@ use super::dialect::{Code, Dialect, fill};
 use super::glue::Glue;
 use super::names::{Names, snake_case};
 use super::records::Records;
-use crate::dsl::{Expr, Failure, Function, Kind, Name, Pattern, Prim, Program, Shape, Signature, Type};
+use crate::dsl::{
+    Expr, Failure, Function, Kind, Name, Pattern, Prim, Program, Shape, Signature, Type,
+};
 
 /// A failure says what the targets cannot express.
 type Translated<T> = Result<T, String>;
@@ -45,7 +47,8 @@ pub fn rule(dialect: &Dialect, rule: &Program, glue: &Glue) -> Translated<Value>
     }
     let Translator { mut records, definitions, .. } = translator;
     let functions = definitions.join(dialect.between_functions);
-    let calls = |helpers: &[&str]| helpers.iter().any(|name| functions.contains(&format!("{name}(")));
+    let calls =
+        |helpers: &[&str]| helpers.iter().any(|name| functions.contains(&format!("{name}(")));
     let overflows = calls(&["checked", "int_mul", "int_div", "int_floor"]);
     Ok(json!({
         "overflows": overflows,
@@ -76,14 +79,17 @@ struct Translator<'a> {
 /// An identifier and its type.
 type Variable = (String, Type);
 
+/// A function's identifier and free variables.
+type Callee = (String, Vec<Variable>);
+
 /// What is known inside one top-level function, where no identifier hides another.
 #[derive(Default)]
 struct Scope {
     function: usize,
     names: Names,
     variables: Vec<(Name, Variable)>,
-    /// A local function has no identifier and free variables until its body is done.
-    local_functions: Vec<(Name, Option<(String, Vec<Variable>)>)>,
+    /// A local function cannot be called until its body is done.
+    local_functions: Vec<(Name, Option<Callee>)>,
     used: Vec<Variable>,
 }
 
@@ -104,20 +110,28 @@ impl Translator<'_> {
             true => self.globals.global(signature.name.as_str()),
             false => snake_case(signature.name.as_str()),
         };
-        let caller = std::mem::replace(&mut self.scope, Scope { function: index, ..Scope::default() });
+        let caller =
+            std::mem::replace(&mut self.scope, Scope { function: index, ..Scope::default() });
         self.function(&identifier, signature, body)?;
         self.scope = caller;
         Ok(self.translated[index].insert(identifier).clone())
     }
 
     /// Defines a function, and gives its free variables.
-    fn function(&mut self, identifier: &str, signature: &Signature, body: &Expr) -> Translated<Vec<Variable>> {
-        let (outer, outer_used) = (self.scope.variables.len(), std::mem::take(&mut self.scope.used));
+    fn function(
+        &mut self,
+        identifier: &str,
+        signature: &Signature,
+        body: &Expr,
+    ) -> Translated<Vec<Variable>> {
+        let (outer, outer_used) =
+            (self.scope.variables.len(), std::mem::take(&mut self.scope.used));
         let (mut params, mut lines) = (vec![], vec![]);
         for param in &signature.params {
             let first = param.variables().first().map(|variable| format!("{}Parts", variable.0));
             let wanted = param.name.map(|name| name.to_string()).or(first);
-            let variable = (self.scope.names.local(wanted.as_deref().unwrap_or("unused")), param.ty);
+            let variable =
+                (self.scope.names.local(wanted.as_deref().unwrap_or("unused")), param.ty);
             self.bind(param, &Code::atom(&variable.0), body, &mut lines)?;
             params.push(variable);
         }
@@ -130,15 +144,27 @@ impl Translator<'_> {
         Ok(free)
     }
 
-    fn define(&mut self, name: &str, params: &[Variable], result: Type, mut body: Lines) -> Translated<()> {
+    fn define(
+        &mut self,
+        name: &str,
+        params: &[Variable],
+        result: Type,
+        mut body: Lines,
+    ) -> Translated<()> {
         let dialect = self.dialect;
-        let param = |(name, ty): &Variable| Ok(fill(dialect.param, &[name, &self.records.name(*ty)?]));
+        let param =
+            |(name, ty): &Variable| Ok(fill(dialect.param, &[name, &self.records.name(*ty)?]));
         let params = params.iter().map(param).collect::<Translated<Vec<_>>>()?.join(", ");
         let last = body.last_mut().expect("a function returns");
         *last = fill(dialect.result, &[last.trim_start_matches("return ").trim_end_matches(';')]);
         let head = fill(dialect.function, &[name, &params, &self.records.name(result)?]);
-        let lines = head.lines().map(String::from).chain(indented(body)).chain(dialect.end.map(String::from));
-        self.definitions.push(lines.map(|line| dialect.wrapped(&line)).collect::<Vec<_>>().join("\n"));
+        let lines = head
+            .lines()
+            .map(String::from)
+            .chain(indented(body))
+            .chain(dialect.end.map(String::from));
+        self.definitions
+            .push(lines.map(|line| dialect.wrapped(&line)).collect::<Vec<_>>().join("\n"));
         Ok(())
     }
 
@@ -153,7 +179,8 @@ impl Translator<'_> {
             name @ ("join" | "keep") => name.to_owned(),
             name => self.globals.global(name),
         };
-        let params: Vec<_> = (1..).map(|i| format!("field{i}")).zip(constructor.fields.clone()).collect();
+        let params: Vec<_> =
+            (1..).map(|i| format!("field{i}")).zip(constructor.fields.clone()).collect();
         let fields = params.iter().map(|param| Code::atom(&param.0)).collect();
         let value = self.records.build(ty, tag, fields)?;
         self.define(&identifier, &params, ty, vec![self.delivery(&value, Sink::Return)])?;
@@ -252,7 +279,13 @@ impl Translator<'_> {
         }
     }
 
-    fn case(&mut self, patterns: &[Pattern], expr: &Expr, sink: Sink, lines: &mut Lines) -> Translated<()> {
+    fn case(
+        &mut self,
+        patterns: &[Pattern],
+        expr: &Expr,
+        sink: Sink,
+        lines: &mut Lines,
+    ) -> Translated<()> {
         let tested = match expr.as_branch() {
             Some([test, ..]) => self.value(test, lines)?,
             None => {
@@ -278,7 +311,7 @@ impl Translator<'_> {
             }
             let Some(test) = test else {
                 lines.extend(self.chain(arms, block, sink));
-return Ok(());
+                return Ok(());
             };
             arms.push((test, block));
         }
@@ -315,7 +348,8 @@ return Ok(());
             Shape::Any => vec![],
             Shape::Int(wanted) => vec![value.compare("==", &self.dialect.int(*wanted))],
             Shape::Con(tag, fields) => {
-                let field = |(i, field)| self.fits(field, &self.records.field(value, pattern.ty, *tag, i));
+                let field =
+                    |(i, field)| self.fits(field, &self.records.field(value, pattern.ty, *tag, i));
                 let own = self.records.has_tag(value, pattern.ty, *tag);
                 own.into_iter().chain(fields.iter().enumerate().flat_map(field)).collect()
             }
@@ -323,8 +357,16 @@ return Ok(());
     }
 
     /// Brings into scope the variables of `pattern` that `user` mentions.
-    fn bind(&mut self, pattern: &Pattern, value: &Code, user: &Expr, lines: &mut Lines) -> Translated<()> {
-        if let Some(name) = pattern.name.filter(|&name| user.walk().any(|e| e.kind == Kind::Var(name))) {
+    fn bind(
+        &mut self,
+        pattern: &Pattern,
+        value: &Code,
+        user: &Expr,
+        lines: &mut Lines,
+    ) -> Translated<()> {
+        if let Some(name) =
+            pattern.name.filter(|&name| user.walk().any(|e| e.kind == Kind::Var(name)))
+        {
             let identifier = self.store(value, pattern.ty, name.as_str(), lines)?;
             self.scope.variables.push((name, (identifier, pattern.ty)));
         }
@@ -342,7 +384,13 @@ return Ok(());
     }
 
     /// A variable that holds `value`: a new one, unless `value` is one already.
-    fn store(&mut self, value: &Code, ty: Type, name: &str, lines: &mut Lines) -> Translated<String> {
+    fn store(
+        &mut self,
+        value: &Code,
+        ty: Type,
+        name: &str,
+        lines: &mut Lines,
+    ) -> Translated<String> {
         if self.scope.names.has(&value.text) {
             return Ok(value.text.clone());
         }
@@ -390,8 +438,7 @@ return Ok(());
         result
     }
 
-    /// A function's identifier and free variables.
-    fn callee(&mut self, name: Name) -> Translated<(String, Vec<Variable>)> {
+    fn callee(&mut self, name: Name) -> Translated<Callee> {
         let recurses = || format!("the rule's function `{name}` calls itself");
         if let Some((_, local)) = self.scope.local_functions.iter().rfind(|local| local.0 == name) {
             return local.clone().ok_or_else(recurses);

@@ -25,7 +25,8 @@ pub fn with_meaningful_names(mut program: Program, start: &Program) -> Program {
             Kind::Case(patterns) => {
                 for pattern in patterns {
                     wishes.extend(pattern.name.zip(name_for(&node.args[0])));
-                    if let (TypeKind::List(_), [head, tail]) = (pattern.ty.kind(), pattern.fields()) {
+                    if let (TypeKind::List(_), [head, tail]) = (pattern.ty.kind(), pattern.fields())
+                    {
                         wishes.extend(head.name.zip(Some("Head".into())));
                         wishes.extend(tail.name.zip(Some("Tail".into())));
                     }
