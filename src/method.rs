@@ -1,4 +1,5 @@
-//! A segmenter that a user names: a built-in rule, a program file, a run folder or a model file.
+//! A segmenter that a user names: a built-in rule, a program file, a run or one of its programs,
+//! or a model file.
 
 pub mod batch;
 
@@ -11,6 +12,7 @@ use crate::data::{Dataset, Image, Labels, Reading, SampleId};
 use crate::files::read_text;
 use crate::segment::maximin::{Learner, Model};
 use crate::segment::{MergeRule, Settings};
+use crate::spec::Source;
 use crate::{Error, Result};
 
 /// The winner, in a run folder.
@@ -71,31 +73,20 @@ impl Method {
     /// A built-in name comes first, so a file called `fh` is reached as `./fh`.
     pub fn resolve(method: &Path) -> Result<Self> {
         let name = method.to_string_lossy().into_owned();
-        if let Some(rule) = MergeRule::built_in(&name) {
-            return Ok(Self::from_rule(name, rule));
-        }
-        if Model::is_model_file(method) {
+        let is_built_in = MergeRule::BUILT_IN.iter().any(|rule| rule.0 == name);
+        if !is_built_in && Model::is_model_file(method) {
             let model = Model::load(method)?;
             return Ok(Self { files: vec![method.into()], ..Self::from_model(name, model) });
         }
-        if !method.exists() {
-            return Err(Error::input(method, unknown_method(&name)));
+        if name.parse::<Learner>().is_ok() && !method.exists() {
+            let cause = format!("must be learnt first: run `evoseg learn {name} --out MODEL`");
+            return Err(Error::input(method, cause));
         }
-        let program = if method.is_dir() { method.join(BEST_PROGRAM) } else { method.into() };
-        if !program.exists() {
-            return Err(Error::input(
-                method,
-                format!("is no run folder: it has no {BEST_PROGRAM}"),
-            ));
+        let (source, origin) = Source::locate(method)?;
+        let mut found = Self { files: origin.files, ..Self::from_rule(name, source.rule()?) };
+        if let Some(run) = origin.run {
+            found.trained_on = read_trained_on(&run.join(SUMMARY))?;
         }
-        let mut found = Self::from_rule(name, MergeRule::load(&program)?);
-        // The winner keeps its run's record when it is named as a file, too.
-        let summary = program.with_file_name(SUMMARY);
-        if method.is_dir() || (program.ends_with(BEST_PROGRAM) && summary.exists()) {
-            found.trained_on = read_trained_on(&summary)?;
-            found.files.push(summary);
-        }
-        found.files.push(program);
         Ok(found)
     }
 
@@ -157,14 +148,6 @@ impl Method {
             Segmenter::Model(model, _) => Ok(model.segment(image)),
         }
     }
-}
-
-fn unknown_method(name: &str) -> String {
-    if name.parse::<Learner>().is_ok() {
-        return format!("must be learnt first: run `evoseg learn {name} --out MODEL`");
-    }
-    let names = MergeRule::BUILT_IN.iter().map(|rule| rule.0).collect::<Vec<_>>().join(", ");
-    format!("no such file or folder, and no built-in rule ({names})")
 }
 
 fn read_trained_on(path: &Path) -> Result<Vec<SampleId>> {

@@ -24,9 +24,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let source = Source::program(&args.program)?;
+    let (source, origin) = Source::locate(&args.program)?;
     let code = export(&source, args.to)?;
     let Some(path) = args.out.as_deref() else { return super::print(code) };
-    check_outputs([source.path.as_path()], [path])?;
+    check_outputs(origin.files.iter().map(PathBuf::as_path), [path])?;
     write_output(path, code.as_bytes())
 }

@@ -1,0 +1,173 @@
+//! A run's problem, and the exact scores of many programs on it.
+
+use std::ops::{Deref, DerefMut};
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crate::data::scores::mean;
+use crate::data::{Sample, each_in_parallel};
+use crate::dsl::Program;
+use crate::problems::{Examples, Experiment, Half, Rules};
+use crate::run::{HalfScores, Run};
+use crate::segment::{CompiledRule, Metric, PreparedCase, Scratch, Settings, Trial};
+use crate::spec::Spec;
+use crate::{Error, Result};
+
+pub const HALVES: [Half; 2] = [Half::Train, Half::Test];
+
+/// An [`Experiment`] whose kind is known, so that its images or cases can be shown.
+pub enum Subject {
+    Images(Box<Rules>, Metric),
+    Cases(Box<Examples>),
+}
+
+impl Subject {
+    /// Like [`crate::problems::open`].
+    pub fn open(spec: &mut Spec) -> Result<Self> {
+        Ok(match spec.keys.images.as_ref().map(|images| images.score) {
+            Some(metric) => Self::Images(Box::new(Rules::open(spec)?), metric),
+            None => Self::Cases(Box::new(Examples::open(spec)?)),
+        })
+    }
+
+    /// The problem of a run, whose images may have moved to `data`.
+    pub fn of_run(run: &Run, data: Option<&Path>) -> Result<Self> {
+        let mut spec = run.spec.clone();
+        match (spec.keys.images.as_mut().and_then(|images| images.data.as_mut()), data) {
+            (Some(own), Some(moved)) => *own = moved.into(),
+            (Some(own), None) if !own.exists() => {
+                return Err(Error::input(own, "no such folder: give --data if the images moved"));
+            }
+            (None, Some(_)) => return Err(Error::input(&run.folder, "takes no --data")),
+            (_, None) => {}
+        }
+        let subject = Self::open(&mut spec)?;
+        if subject.images(Half::Train) != run.summary.trained_on {
+            return Err(Error::input(&run.folder, "was trained on other images than these"));
+        }
+        Ok(subject)
+    }
+}
+
+impl Deref for Subject {
+    type Target = dyn Experiment;
+
+    fn deref(&self) -> &Self::Target {
+        match self {
+            Self::Images(rules, _) => &**rules,
+            Self::Cases(examples) => &**examples,
+        }
+    }
+}
+
+impl DerefMut for Subject {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        match self {
+            Self::Images(rules, _) => &mut **rules,
+            Self::Cases(examples) => &mut **examples,
+        }
+    }
+}
+
+/// Scores programs together, so that each image is prepared once and only one is in memory.
+pub struct Scorer<'a> {
+    pub subject: &'a Subject,
+    /// The images that count.
+    pub samples: Vec<(Half, &'a Sample)>,
+}
+
+impl<'a> Scorer<'a> {
+    pub fn new(subject: &'a Subject) -> Self {
+        let samples = match subject {
+            Subject::Images(rules, _) => {
+                let half = |half| rules.samples(half).iter().map(move |sample| (half, sample));
+                HALVES.into_iter().flat_map(half).collect()
+            }
+            Subject::Cases(_) => vec![],
+        };
+        Self { subject, samples }
+    }
+
+    pub fn scores(&self, programs: &[Program]) -> Result<Vec<HalfScores>> {
+        self.scores_at(None, programs)
+    }
+
+    /// The scores with another `scale` than the run's.
+    pub(super) fn scores_at(
+        &self,
+        scale: Option<f64>,
+        programs: &[Program],
+    ) -> Result<Vec<HalfScores>> {
+        let Subject::Images(rules, metric) = self.subject else {
+            return Ok(each_in_parallel(programs, |program| {
+                let [train, test] = HALVES.map(|half| self.subject.score(program, half));
+                HalfScores { train, test }
+            }));
+        };
+        let compiled = programs.iter().map(CompiledRule::new).collect::<Result<Vec<_>>>()?;
+        let by_image = self.on_images(rules, *metric, scale, |score| {
+            compiled.iter().map(score).collect::<Vec<_>>()
+        });
+        let of_half = |index: usize, half: Half| {
+            let own = by_image.iter().zip(&self.samples).filter(|(_, sample)| sample.0 == half);
+            let scores: Vec<_> = own.map(|(scores, _)| scores[index]).collect();
+            (!scores.is_empty()).then(|| mean(&scores, |&score| score))
+        };
+        let both = |i| HalfScores { train: of_half(i, Half::Train), test: of_half(i, Half::Test) };
+        Ok((0..programs.len()).map(both).collect())
+    }
+
+    /// The first of `others` with the score of `program` on every image of both halves, or with
+    /// its output on every case.
+    pub fn first_alike(&self, program: &Program, others: &[Program]) -> Result<Option<usize>> {
+        let (rules, metric) = match self.subject {
+            Subject::Images(rules, metric) => (rules, *metric),
+            Subject::Cases(examples) => {
+                let outputs = |program, half| {
+                    Vec::from_iter(examples.show(program, half).into_iter().map(|case| case.output))
+                };
+                let wanted = HALVES.map(|half| (half, outputs(program, half)));
+                let is_alike =
+                    |other| wanted.iter().all(|(half, own)| outputs(other, *half) == *own);
+                return Ok(others.iter().position(is_alike));
+            }
+        };
+        let own = CompiledRule::new(program)?;
+        let entrant = |other| Ok((CompiledRule::new(other)?, AtomicBool::new(true)));
+        let others = others.iter().map(entrant).collect::<Result<Vec<_>>>()?;
+        self.on_images(rules, metric, None, |score| {
+            let wanted = score(&own);
+            for (other, is_alike) in &others {
+                if is_alike.load(Ordering::Relaxed) && score(other) != wanted {
+                    is_alike.store(false, Ordering::Relaxed);
+                }
+            }
+        });
+        Ok(others.into_iter().position(|other| other.1.into_inner()))
+    }
+
+    /// Calls `work` once for each image, with the function that scores a rule on it.
+    fn on_images<T: Send>(
+        &self,
+        rules: &Rules,
+        metric: Metric,
+        scale: Option<f64>,
+        work: impl Fn(&mut dyn FnMut(&CompiledRule) -> f64) -> T + Sync,
+    ) -> Vec<T> {
+        let (settings, worst) = (settings(rules), f64::from(rules.lower_is_better()));
+        let trial = Trial { scale: scale.unwrap_or(settings.scale), metric, max_refusals: None };
+        each_in_parallel(&self.samples, |(_, sample)| {
+            let (case, scratch) = (prepared(sample, &settings), &mut Scratch::default());
+            work(&mut |rule| case.score(rule, trial, scratch).map_or(worst, |done| done.score))
+        })
+    }
+}
+
+/// The settings of a run's own programs.
+pub(super) fn settings(rules: &Rules) -> Settings {
+    *rules.rule(rules.start().program()).settings()
+}
+
+pub(super) fn prepared(sample: &Sample, settings: &Settings) -> PreparedCase {
+    PreparedCase::new(&sample.image, &sample.truth, settings).expect("the run read these images")
+}
