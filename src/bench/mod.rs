@@ -12,6 +12,7 @@
 //! ```
 
 mod comparison;
+mod page;
 mod protocol;
 mod statistics;
 mod table;
@@ -65,6 +66,17 @@ impl Default for Plan {
             quarter: false,
             learning: Options::new(Learner::Cc),
         }
+    }
+}
+
+impl Plan {
+    fn sample(&self, data: &Dataset, index: usize, reading: Reading) -> Result<Sample> {
+        let sample = data.sample(index, reading)?;
+        if !self.quarter {
+            return Ok(sample);
+        }
+        let vanished = || Error::input(&sample.id.name, "has no object left at quarter size");
+        sample.rescaled(0.5).ok_or_else(vanished)
     }
 }
 
@@ -140,7 +152,9 @@ impl Bench<'_> {
             let results = in_parallel(&images, |&(index, split)| {
                 let result = match &known[index] {
                     Some(result) => result.clone(),
-                    None => measure(&method, &self.sample(index, method.reading())?),
+                    None => {
+                        measure(&method, &self.plan.sample(self.data, index, method.reading())?)
+                    }
                 };
                 let done = done.fetch_add(1, Ordering::Relaxed) + 1;
                 (self.progress)(&format!("{}: scoring", method.name), done, images.len());
@@ -159,7 +173,8 @@ impl Bench<'_> {
 
     /// The method to score, and whether it owes nothing to these training images.
     fn fit(&self, entrant: &Entrant, train: &[usize]) -> Result<(Method, bool)> {
-        let samples = |reading| in_parallel(train, |&index| self.sample(index, reading));
+        let samples =
+            |reading| in_parallel(train, |&index| self.plan.sample(self.data, index, reading));
         match (entrant, self.plan.tune_scale) {
             (&Entrant::Learner(learner), _) => {
                 let reading = self.plan.overrides.reading_for(self.data, train)?;
@@ -179,15 +194,6 @@ impl Bench<'_> {
             }
             (Entrant::Ready(method), _) => Ok((method.clone(), true)),
         }
-    }
-
-    fn sample(&self, index: usize, reading: Reading) -> Result<Sample> {
-        let sample = self.data.sample(index, reading)?;
-        if !self.plan.quarter {
-            return Ok(sample);
-        }
-        let vanished = || Error::input(&sample.id.name, "has no object left at quarter size");
-        sample.rescaled(0.5).ok_or_else(vanished)
     }
 }
 

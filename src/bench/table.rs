@@ -50,10 +50,9 @@ impl Comparison {
             })
         }))
     }
-}
 
-impl fmt::Display for Comparison {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+    /// The table's cells, with the headings first.
+    pub(super) fn rows(&self) -> Vec<Vec<String>> {
         let differences = if self.methods.len() > 1 { &DIFFERENCES[..] } else { &[] };
         let mut rows = vec![SCORES.iter().chain(differences).map(|&name| name.into()).collect()];
         let mut parts = [Part::Train, Part::Test, Part::All];
@@ -63,29 +62,42 @@ impl fmt::Display for Comparison {
                 |method: &MethodResult| Some(row(part, &method.name, method.splits.get(&part)?));
             rows.extend(self.methods.iter().filter_map(row));
         }
-        f.write_str(&aligned(&rows, 2))?;
+        rows
+    }
 
+    /// The sentences under the table.
+    pub(super) fn notes(&self) -> Vec<String> {
+        let mut notes = vec![];
         if let [first, _, ..] = &self.methods[..] {
             let (name, level) = (&first.name, 100.0 * CONFIDENCE);
-            writeln!(
-                f,
-                "\nDifferences are from {name}, with paired {level}% confidence intervals."
-            )?;
+            notes.push(format!(
+                "Differences are from {name}, with paired {level}% confidence intervals."
+            ));
         }
-        if self.rotation {
-            writeln!(f, "Each image in turn was the only training image.")?;
-        }
-        if self.quarter {
-            writeln!(f, "The images were shrunk to a quarter of their area.")?;
-        }
+        notes.extend(
+            self.rotation.then(|| "Each image in turn was the only training image.".into()),
+        );
+        notes.extend(
+            self.quarter.then(|| "The images were shrunk to a quarter of their area.".into()),
+        );
         if let Some(goal) = self.tuned_for {
             for method in self.methods.iter().filter(|method| !method.settings.is_empty()) {
                 let scales: Vec<_> = method.settings.iter().map(|s| s.scale.to_string()).collect();
                 let (name, goal, scales) = (&method.name, goal.name(), scales.join(", "));
-                writeln!(f, "{name} has the best training {goal} at scale {scales}.")?;
+                notes.push(format!("{name} has the best training {goal} at scale {scales}."));
             }
         }
-        Ok(())
+        notes
+    }
+}
+
+impl fmt::Display for Comparison {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&aligned(&self.rows(), 2))?;
+        if self.methods.len() > 1 {
+            writeln!(f)?;
+        }
+        self.notes().iter().try_for_each(|note| writeln!(f, "{note}"))
     }
 }
 

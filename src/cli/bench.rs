@@ -14,10 +14,10 @@ use super::progress::Progress;
 /// Compare segmenters on images with ground truth
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  evoseg bench fh fh-adate
+  evoseg bench fh fh-adate cc --html bench.html
   evoseg bench fh runs/first cc wc --data cells --tune-scale --csv scores.csv")]
 pub struct Args {
-    /// Built-in rules, program files, run folders, model files, or cc, wc or iid to learn one
+    /// Built-in rules, program files, run folders, RUN@ID, model files, or cc, wc or iid to learn one
     #[arg(required = true, value_name = "METHOD")]
     methods: Vec<PathBuf>,
     /// The images to report on
@@ -39,6 +39,9 @@ pub struct Args {
     /// Also write each image's scores to this file
     #[arg(long, value_name = "FILE")]
     csv: Option<PathBuf>,
+    /// Also write a page with plots, ROC curves and a gallery to this file
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
     #[command(flatten)]
     data: DataFlags,
     #[command(flatten)]
@@ -53,9 +56,10 @@ pub fn run(args: Args) -> Result<()> {
     let entrants: Vec<_> =
         args.methods.iter().map(|m| Entrant::resolve(m)).collect::<Result<_>>()?;
     let data = args.data.open()?;
-    if let Some(path) = args.csv.as_deref() {
+    if args.csv.is_some() || args.html.is_some() {
         let saved = entrants.iter().filter_map(Entrant::method).flat_map(|method| &method.files);
-        check_outputs(data.files().chain(saved.map(PathBuf::as_path)), [path])?;
+        let outputs = args.csv.iter().chain(&args.html).map(PathBuf::as_path);
+        check_outputs(data.files().chain(saved.map(PathBuf::as_path)), outputs)?;
     }
     let protocol = match args.halves.rule() {
         Some(rule) => Protocol::Split(rule),
@@ -76,11 +80,14 @@ pub fn run(args: Args) -> Result<()> {
     })?;
     drop(progress);
 
-    // Neither output is lost because the other cannot be written.
+    // The files are written even if standard output is closed.
     let printed =
         if args.json { super::print_json(&comparison) } else { super::print(&comparison) };
     if let Some(path) = &args.csv {
         write_output(path, &comparison.csv()?)?;
+    }
+    if let Some(path) = &args.html {
+        write_output(path, comparison.page(&data, &plan)?.as_bytes())?;
     }
     printed
 }
