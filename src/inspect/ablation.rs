@@ -50,6 +50,9 @@ pub fn ablations(scorer: &Scorer, start: &Program, program: &Program) -> Result<
     Ok(texts.into_iter().zip(&scores[1..]).map(row).collect())
 }
 
+/// In nodes. It makes one large change cheaper than several small ones.
+const EDIT_COST: usize = 3;
+
 /// The edits that lead back from new code to old, and the nodes that they touch.
 #[derive(Default)]
 struct Script {
@@ -80,7 +83,7 @@ impl Aligner {
     }
 
     fn cheapest(&mut self, new: &Expr, old: &Expr) -> Script {
-        let here = |cost, old: Expr| Script { cost, undo: vec![(vec![], old)] };
+        let here = |cost, old: Expr| Script { cost: cost + EDIT_COST, undo: vec![(vec![], old)] };
         if new == old {
             return Script::default();
         } else if old.kind == Kind::Hole && matches!(new.kind, Kind::Case(_) | Kind::Let(_)) {
@@ -110,7 +113,7 @@ impl Aligner {
         }
         // New code around the old.
         for (index, part) in new.args.iter().enumerate() {
-            if part.ty.parts().any(|ty| ty == old.ty) {
+            if old.kind != Kind::Hole && part.ty.parts().any(|ty| ty == old.ty) {
                 let mut script = here(nodes(new) - nodes(part), part.clone());
                 script.include(index, &self.align(part, old));
                 consider(script);

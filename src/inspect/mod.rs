@@ -22,7 +22,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-pub use ablation::Ablation;
+pub use ablation::{Ablation, ablations};
 pub use branches::Branch;
 pub use catalog::{Catalog, FrontEntry, START, split_id};
 pub use lineage::{Step, lineage, score_steps};
