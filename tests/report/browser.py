@@ -28,11 +28,12 @@ def use(page: Page, path: Path) -> dict[str, Any]:
     page.goto(path.as_uri())
 
     seen: dict[str, Any] = {"clicks": [], "roc_curves": page.locator("#roc .series").count()}
-    for dot in page.locator("#front circle").all():
+    for dot in page.locator("#time circle, #front circle").all():
         if dot.evaluate(IS_ON_TOP):
             dot.click()
             shown = page.locator(".program:visible > pre").all_text_contents()
-            seen["clicks"].append({"id": dot.evaluate("d => +d.dataset.program"), "shown": shown})
+            plot, program = dot.evaluate("d => [d.closest('figure').id, +d.dataset.program]")
+            seen["clicks"].append({"plot": plot, "id": program, "shown": shown})
     for button in page.locator("[data-sort]").all():
         button.click()
         gains = page.locator("#gallery h3 > :last-child").all_text_contents()

@@ -19,7 +19,7 @@ fn pages() -> Scratch {
             std::fs::rename(path(&index.to_string()), path(name)).unwrap();
         }
     }
-    // From a rule that never joins, any search finds a front of several programs.
+    // From a rule that never joins, any search finds a new winner.
     let never = evoseg::segment::MergeRule::BUILT_IN[0].1.replace("W <= ThresholdA", "W < ~1.0");
     dir.write("never.sml", never);
     dir.run("evolve fh --data data --from never.sml --out run --evaluations 300 --threads 1");
@@ -89,9 +89,12 @@ fn the_pages_work_in_a_browser() {
     for page in &seen {
         assert_eq!(page["problems"], json!([]));
     }
-    for (page, run) in seen.iter().zip(["run", "sort"]) {
+    // One rule may beat all others in size and score, but a hole always stays on a front.
+    for (page, (run, plot)) in seen.iter().zip([("run", "time"), ("sort", "front")]) {
         let clicks = page["clicks"].as_array().unwrap();
-        assert!(clicks.iter().any(|click| click["id"] != clicks[0]["id"]), "{run} has one program");
+        let ids = Vec::from_iter(clicks.iter().filter(|c| c["plot"] == plot).map(|c| &c["id"]));
+        assert!(ids.iter().any(|id| *id != ids[0]), "the {plot} of {run} has one program");
+        assert!(clicks.iter().any(|click| click["plot"] == "front"));
         for click in clicks {
             let study = dir.json(&format!("inspect {run}@{} --show diff --json", click["id"]));
             let (text, shown) =
