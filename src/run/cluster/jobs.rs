@@ -104,10 +104,12 @@ pub fn dismiss(link: &Link) {
     }
 }
 
-/// A job for each idle thread, and a spare one that hides the wait for the next answer. Near the
-/// end there is no spare, since it might wait behind a long job while another rank has none.
+/// A job for each thread, and spares that hide the wait for the next answer: up to a quarter of
+/// the rank's share of what is left. Near the end there are none, since a spare might wait behind a
+/// long job while another rank is idle.
 fn deal(next: &mut usize, jobs: usize, ask: Ask, all_threads: usize) -> Range<usize> {
-    let spare = usize::from(jobs - *next > all_threads);
+    let spare =
+        ((jobs - *next).saturating_sub(all_threads) * ask.threads).div_ceil(4 * all_threads);
     let end = jobs.min(*next + (ask.threads + spare).saturating_sub(ask.held));
     std::mem::replace(next, end)..end
 }

@@ -64,8 +64,9 @@ impl Link {
 
     /// A message that has arrived, with its sender.
     pub fn poll<T: DeserializeOwned>(&self) -> Option<(Rank, T)> {
-        let (bytes, status) =
-            self.world.any_process().immediate_matched_probe()?.matched_receive_vec();
+        // A probe that finds nothing moves messages along, so the next one may find them.
+        let probe = || self.world.any_process().immediate_matched_probe();
+        let (bytes, status) = probe().or_else(probe)?.matched_receive_vec();
         Some((status.source_rank(), self.read(&bytes)))
     }
 
