@@ -9,7 +9,7 @@ use evoseg::spec::Spec;
 
 /// The refusal of both commands that read a spec. Neither may leave a folder.
 fn refusal(dir: &Scratch, arguments: &str) -> String {
-    let message = dir.refusal(&format!("evolve {arguments} --out new/run"));
+    let message = dir.refusal(&format!("evolve {arguments} --quiet --out new/run"));
     assert_eq!(dir.refusal(&format!("check {arguments}")), message);
     assert!(!dir.root().join("new").exists());
     message

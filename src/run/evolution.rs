@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use super::fingerprint::Fingerprint;
+use super::fingerprint::{Fingerprint, locate_data};
 use super::folder::{Folder, check_vacant, read_spec, read_state};
 use super::{Allowance, Best, History, Interrupt, Milestone, State, Stop, Summary, Team};
 use crate::data::SampleId;
@@ -76,6 +76,8 @@ impl Evolution {
         if let Some(images) = &mut spec.keys.images {
             // The spec may be another run's, whose scale was tuned on other images.
             images.tuned_scale = None;
+            let tuning = if images.tune_scale { ", and tuning the scale to them" } else { "" };
+            tracing::info!("reading the images{tuning}");
         }
         let problem = problems::open(&mut spec)?;
         let mut state = State {
@@ -89,26 +91,14 @@ impl Evolution {
         host.team.brief(&spec, &state)?;
         let mut summary = Summary::of_start(&spec, &*problem, &state)?;
         summary.update_counts(&state);
-        let best = problem.text(&problem.space().seed);
         host.interrupt.catch_signals();
         let folder = Folder::create(out, &spec.name(), |folder| {
             spec.save(&folder.path)?;
             state.fingerprint.files = Fingerprint::of_files(&read_spec(&folder.path)?)?;
             folder.write_state(&state)?;
-            folder.write_results(&best, &summary)
+            folder.write_results(&problem.text(&problem.space().seed), &summary)
         })?;
-        let (budget, earlier) = (spec.keys.budget, 0.0);
-        Ok(Self {
-            folder,
-            budget,
-            problem,
-            state,
-            summary,
-            best,
-            host,
-            earlier,
-            short_of_target: None,
-        })
+        Ok(Self::new(folder, &spec, problem, state, summary, host))
     }
 
     /// Takes up a run, whose images may have moved to `data`. If it refuses, it changes nothing.
@@ -136,23 +126,25 @@ impl Evolution {
         folder.amend_spec(&spec)?;
         folder.sweep()?;
         let summary = Summary::of_start(&spec, &*problem, &state)?;
-        let best = problem.text(&problem.space().seed);
         host.interrupt.catch_signals();
-        let (budget, earlier) = (spec.keys.budget, state.seconds);
-        let mut resumed = Self {
-            folder,
-            budget,
-            problem,
-            state,
-            summary,
-            best,
-            host,
-            earlier,
-            short_of_target: None,
-        };
+        let mut resumed = Self::new(folder, &spec, problem, state, summary, host);
         resumed.score_winner();
         resumed.write_results()?;
         Ok(resumed)
+    }
+
+    /// `summary` is that of the start.
+    fn new(
+        folder: Folder,
+        spec: &Spec,
+        problem: Box<dyn Experiment>,
+        state: State,
+        summary: Summary,
+        host: Host,
+    ) -> Self {
+        let (budget, earlier) = (spec.keys.budget, state.seconds);
+        let best = problem.text(&problem.space().seed);
+        Self { folder, budget, problem, state, summary, best, host, earlier, short_of_target: None }
     }
 
     pub fn folder(&self) -> &Path {
@@ -309,23 +301,6 @@ fn inherited(spec: &Spec, problem: &dyn Experiment) -> Result<Vec<SampleId>> {
         );
     }
     Ok(seen)
-}
-
-/// Points a run's spec to the images at `moved`, or else checks that they are where it says.
-fn locate_data(spec: &mut Spec, moved: Option<&Path>) -> Result<()> {
-    match (spec.keys.images.as_mut().and_then(|images| images.data.as_mut()), moved) {
-        (Some(data), Some(moved)) => {
-            *data = std::path::absolute(moved).map_err(|cause| Error::input(moved, cause))?;
-            Ok(())
-        }
-        (Some(data), None) if !data.exists() => {
-            Err(Error::input(data, "the run's images are gone: if they have moved, give --data"))
-        }
-        (None, Some(_)) => {
-            Err(spec.source.error("reads no folder of images, so --data has no use"))
-        }
-        (_, None) => Ok(()),
-    }
 }
 
 /// Work beside the search, which is paced by what it costs.

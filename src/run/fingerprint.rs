@@ -1,6 +1,7 @@
 //! What a run depends on, so that it never goes on with anything else.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use crate::data::SampleId;
 use crate::problems::{Experiment, Half};
@@ -66,6 +67,23 @@ impl Fingerprint {
             data.unwrap_or(&spec.source.path),
             format!("the images are not those that the run started with: {first}{more}"),
         ))
+    }
+}
+
+/// Points a run's spec to the images at `moved`, or else checks that they are where it says.
+pub fn locate_data(spec: &mut Spec, moved: Option<&Path>) -> Result<()> {
+    match (spec.keys.images.as_mut().and_then(|images| images.data.as_mut()), moved) {
+        (Some(data), Some(moved)) => {
+            *data = std::path::absolute(moved).map_err(|cause| Error::input(moved, cause))?;
+            Ok(())
+        }
+        (Some(data), None) if !data.exists() => {
+            Err(Error::input(data, "the run's images are gone: if they have moved, give --data"))
+        }
+        (None, Some(_)) => {
+            Err(spec.source.error("reads no folder of images, so --data has no use"))
+        }
+        (_, None) => Ok(()),
     }
 }
 

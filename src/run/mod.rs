@@ -31,6 +31,7 @@ pub use template::write_spec;
 use crate::Result;
 use crate::data::SampleId;
 use crate::method::SUMMARY;
+use crate::problems::Experiment;
 use crate::search::{Member, Search};
 use crate::spec::Spec;
 use fingerprint::Fingerprint;
@@ -46,15 +47,27 @@ pub struct Run {
     pub history: History,
     /// It has no members if the run was stopped before it had scored the starting program.
     pub search: Search,
+    fingerprint: Fingerprint,
 }
 
 impl Run {
     /// Reads no images and takes no lock.
     pub fn open(folder: &Path) -> Result<Self> {
         let spec = folder::read_spec(folder)?;
-        let (State { history, search, .. }, _) = folder::read_state(folder, &spec)?;
+        let (State { history, search, fingerprint, .. }, _) = folder::read_state(folder, &spec)?;
         let summary = Summary::read(&folder.join(SUMMARY))?;
-        Ok(Self { folder: folder.into(), spec, summary, history, search })
+        Ok(Self { folder: folder.into(), spec, summary, history, search, fingerprint })
+    }
+
+    /// The spec to open the run's problem with, if its images are in place or have `moved` there.
+    pub fn located_spec(&self, moved: Option<&Path>) -> Result<Spec> {
+        let mut spec = self.spec.clone();
+        fingerprint::locate_data(&mut spec, moved).map(|()| spec)
+    }
+
+    /// Refuses a problem, opened with `spec`, whose images are not the run's.
+    pub fn check_images(&self, spec: &Spec, problem: &dyn Experiment) -> Result<()> {
+        self.fingerprint.check_images(spec, problem)
     }
 
     pub fn winner(&self) -> Option<&Member> {
