@@ -50,6 +50,7 @@ fn bench_gives_the_scores_in_the_summary() {
             assert_mentions(&printed, &[&format!("{:.4}", score.as_f64().unwrap())]);
         }
     }
+    assert_mentions(dir.text("run/report.html"), &["</html>"]);
     assert!(printed.starts_with(&dir.text("run/best.sml")));
     // The run's record of its training images decides the split.
     assert_eq!(common::image_names(&dir.json("bench run --data data --json")), ["0", "2", "4"]);

@@ -74,6 +74,7 @@ fn a_signal_saves_and_tells_how_to_go_on() {
         assert_eq!(stopped.status.code(), Some(1));
         assert!(stopped.stdout.starts_with(&dir.read(&format!("{run}/best.sml"))));
         assert_eq!(open(&dir, run).summary.stop, Some(Stop::Interrupted));
+        assert!(!files(&dir, run).contains_key("report.html"));
         let message = stderr(&stopped);
         let command = message.rsplit_once("run: ").unwrap().1;
         assert_eq!(shlex::split(command).unwrap(), ["evoseg", "resume", run]);

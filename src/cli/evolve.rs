@@ -1,8 +1,10 @@
 //! `evoseg evolve`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use evoseg::inspect::{Catalog, Subject};
+use evoseg::report::write_report;
 use evoseg::run::{Allowance, Evolution, Host, Interrupt, Status, Stop, Team};
 use evoseg::{Error, Result};
 
@@ -64,8 +66,19 @@ impl RunningFlags {
         if summary.rounds == before && matches!(stop, Stop::Time | Stop::Evaluations) {
             tracing::warn!("the budget left no room for a round: raise --time or --evaluations");
         }
+        // The report reads the images anew, so the run's memory and its other ranks go first.
+        drop(evolution);
+        match report(&folder) {
+            Ok(path) => tracing::info!("wrote {}", path.display()),
+            Err(error) => tracing::warn!("the run is saved, but has no new report: {error}"),
+        }
         printed
     }
+}
+
+fn report(folder: &Path) -> Result<PathBuf> {
+    let catalog = Catalog::open(folder)?;
+    write_report(&catalog, &Subject::of_run(&catalog.run, None)?)
 }
 
 pub fn run(args: Args) -> Result<()> {
