@@ -59,6 +59,10 @@ fn each_id_gives_the_program_that_inspect_scored() {
     assert_mentions(dir.refusal("inspect run@999999"), &["run", "no program 999999"]);
     assert_mentions(dir.refusal("bench run@first"), &["no program first"]);
 
+    dir.run("evolve fh --data data --from run --out next --evaluations 1 --threads 1");
+    dir.run("inspect next --show branches");
+    assert_mentions(dir.refusal("bench next --data data"), &["no test images"]);
+
     // The listing and the ids need no image.
     std::fs::rename(dir.path("data"), dir.path("moved")).unwrap();
     let listing = dir.json("inspect run --json");

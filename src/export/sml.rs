@@ -7,9 +7,9 @@ use crate::dsl::Prim::{self, Add, Div, IntAdd, IntMul, IntSub, Mul, Sub};
 use crate::dsl::{Expr, Kind, Name, Program};
 use crate::inspect::rename;
 
-/// Infix operators, and constructors, which a pattern would test for and not bind.
-const TAKEN: &str = "o before ref it use NONE SOME LESS EQUAL GREATER Bind Chr Div Domain Empty \
-    Fail Hole Interrupt Match Option Overflow Size Span Subscript";
+/// Keywords of modules, infix operators, and constructors, which a pattern would test for and not bind.
+const TAKEN: &str = "eqtype include sharing where o before ref NONE SOME LESS EQUAL GREATER Bind \
+    Chr Div Domain Empty Fail Hole Interrupt Match Option Overflow Size Span Subscript";
 
 pub fn portable(mut program: Program) -> Program {
     for word in TAKEN.split_whitespace() {

@@ -226,7 +226,7 @@ impl Translator<'_> {
             Kind::Int(value) => self.dialect.int(*value),
             Kind::Real(bits) => Code::number(format!("{:?}", f64::from_bits(*bits))),
             Kind::Hole => self.fail(Failure::Hole, expr.ty, lines)?,
-            Kind::Prim(prim @ (Prim::Equal | Prim::Unequal)) => {
+            Kind::Prim(prim @ (Prim::Equal | Prim::Unequal)) if expr.args[0].ty != Type::bool() => {
                 let [a, b] = [0, 1].map(|i| self.stored(&expr.args[i], "compared", lines));
                 let equal = self.dialect.all(self.records.equal(&a?, &b?, expr.args[0].ty));
                 let equal = equal.expect("a value has a field");

@@ -42,7 +42,8 @@ impl Subject {
             (_, None) => {}
         }
         let subject = Self::open(&mut spec)?;
-        if subject.images(Half::Train) != run.summary.trained_on {
+        // After its own images, a run lists those that its starting program was trained on.
+        if !run.summary.trained_on.starts_with(&subject.images(Half::Train)) {
             return Err(Error::input(&run.folder, "was trained on other images than these"));
         }
         Ok(subject)

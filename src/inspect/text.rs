@@ -75,6 +75,8 @@ impl Display for Study {
         if let Some(branches) = &self.branches {
             heading(f, "Branches: the calls on the training half that take each")?;
             for Branch { test, arm, depth, calls, share } in branches {
+                let is_open = test.starts_with("if ") || test.starts_with("case ");
+                let test = if is_open { format!("({test})") } else { test.clone() };
                 let choice = match arm.as_str() {
                     "then" => format!("if {test}"),
                     "else" => format!("unless {test}"),

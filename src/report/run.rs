@@ -21,8 +21,8 @@ pub const REPORT: &str = "report.html";
 
 const MOST_IMAGES: usize = 160;
 const MOST_PIXELS: usize = 12_000_000;
-/// Programs times pixels. Scoring this much takes about 4 s on one core.
-const MOST_WORK: usize = 200_000_000;
+/// Programs times pixels. Scoring this much takes about 3 s on one core.
+const MOST_WORK: usize = 140_000_000;
 const MOST_PROGRAMS: usize = 80;
 const MOST_STEPS: usize = 200;
 const MOST_CASES: usize = 100;
@@ -75,12 +75,14 @@ fn run_page(catalog: &Catalog, subject: &Subject) -> Result<String> {
     };
     let plot =
         |x_label: &str, points: Vec<(f64, u64)>| scores_plot(x_label, subject, &points, &scores);
+    let leaders = history.iter().map(|milestone| (milestone.seconds, milestone.id));
+    let at_end = history.last().map(|last| (last.seconds.max(run.summary.seconds), last.id));
     let mut context = json!({
         "title": run.folder.display().to_string(),
         "summary": run.summary,
         "stop": run.summary.stop.map(|stop| stop.to_string()),
         "winner": winner,
-        "time": plot("seconds", history.iter().map(|m| (m.seconds, m.id)).collect()),
+        "time": plot("seconds", leaders.chain(at_end).collect()),
         "front": plot("size in bits", front.iter().map(|entry| (entry.bits, entry.id)).collect()),
         "programs": Vec::from_iter(ids.iter().zip(&programs).map(panel)),
         "lineage": shown_steps(&steps),

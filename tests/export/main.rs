@@ -91,8 +91,8 @@ fn sml_gives_the_same_segments() {
 }
 
 #[test]
-#[ignore = "needs cc"]
-fn random_rules_give_the_same_segments_in_c() {
+#[ignore = "needs cc and Poly/ML"]
+fn random_rules_give_the_same_segments() {
     let (dir, rng) = (folder(), &mut ChaCha8Rng::seed_from_u64(1));
     let fh = MergeRule::built_in("fh").unwrap();
     let random_rule = || {
@@ -111,7 +111,9 @@ fn random_rules_give_the_same_segments_in_c() {
     for text in std::iter::repeat_with(random_rule).flatten().take(12) {
         println!("{text}");
         dir.write("random.sml", text);
-        compare(&dir, "c", "random.sml");
+        for target in ["rust", "c", "sml"] {
+            compare(&dir, target, "random.sml");
+        }
     }
 }
 

@@ -19,19 +19,19 @@ fun step (double : real, lambda : int) : mood =
 fun f (W : real, Size : real, ((match, Xs'), self) : (real * int) * bool, o : real,
        B : (real * int) * bool, None : bool, (return, int) : real * int) : array =
   let
-    val ((ThresholdB, JoinsB), FlagB) = B
+    val ((ThresholdB, where), FlagB) = B
     val Nan = Math.sqrt (~1.0 - W) + W / 0.0
     fun g (V1 : real) : real = V1 + return / (Size + o)
     val Size = Real.max (Nan, Real.min (Size, Nan))
     fun h (V1 : real) : real = g V1 - (Math.tanh (Size / 90.0) - abs (Math.sin W * Math.cos o))
-    val rule_g = Int.max (Xs', JoinsB) + Int.min (1, abs (~int))
+    val rule_g = Int.max (Xs', where) + Int.min (1, abs (~int))
     val Verdict =
-      if W < match andalso W <= ThresholdB orelse (self, Xs') = (FlagB, 2 * JoinsB + 5)
+      if W < match andalso W <= ThresholdB orelse (self, Xs') = (FlagB, 2 * where + 5)
       then join (((h W + (case step (W, rule_g) of
                             calm => Math.exp (~W)
                           | wary (V1, (~1, _)) => V1
                           | wary (V1, (N, true)) => V1 * real N / 50.0
-                          | _ => ~(~0.25)), rule_g), None <> self), (return, int))
+                          | _ => ~(W - ~0.25) / 64.0), rule_g), None <> self), (return, int))
       else keep (if None then let val V1 = floor W in return + real (V1 mod ~4) / 64.0 end
                  else return, (int - 1) mod 7)
   in
