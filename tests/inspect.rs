@@ -74,7 +74,7 @@ fn each_id_gives_the_program_that_inspect_scored() {
     assert_mentions(dir.refusal("inspect run@best"), &["data", "--data"]);
     assert_eq!(dir.json("inspect run@best --data moved --json"), study);
     std::fs::copy(dir.path("moved/images/0.png"), dir.path("moved/images/1.png")).unwrap();
-    assert_mentions(dir.refusal("inspect run@best --data moved"), &["other images"]);
+    assert_mentions(dir.refusal("inspect run@best --data moved"), &["`1`", "has changed"]);
 }
 
 #[test]

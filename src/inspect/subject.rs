@@ -1,9 +1,10 @@
 //! A run's problem, and the exact scores of many programs on it.
 
-use std::ops::{Deref, DerefMut};
+use std::ops::Deref;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use crate::Result;
 use crate::data::scores::mean;
 use crate::data::{Sample, each_in_parallel};
 use crate::dsl::Program;
@@ -11,7 +12,6 @@ use crate::problems::{Examples, Experiment, Half, Rules};
 use crate::run::{HalfScores, Run};
 use crate::segment::{CompiledRule, Metric, PreparedCase, Scratch, Settings, Trial};
 use crate::spec::Spec;
-use crate::{Error, Result};
 
 pub const HALVES: [Half; 2] = [Half::Train, Half::Test];
 
@@ -32,20 +32,9 @@ impl Subject {
 
     /// The problem of a run, whose images may have moved to `data`.
     pub fn of_run(run: &Run, data: Option<&Path>) -> Result<Self> {
-        let mut spec = run.spec.clone();
-        match (spec.keys.images.as_mut().and_then(|images| images.data.as_mut()), data) {
-            (Some(own), Some(moved)) => *own = moved.into(),
-            (Some(own), None) if !own.exists() => {
-                return Err(Error::input(own, "no such folder: give --data if the images moved"));
-            }
-            (None, Some(_)) => return Err(Error::input(&run.folder, "takes no --data")),
-            (_, None) => {}
-        }
+        let mut spec = run.located_spec(data)?;
         let subject = Self::open(&mut spec)?;
-        // After its own images, a run lists those that its starting program was trained on.
-        if !run.summary.trained_on.starts_with(&subject.images(Half::Train)) {
-            return Err(Error::input(&run.folder, "was trained on other images than these"));
-        }
+        run.check_images(&spec, &*subject)?;
         Ok(subject)
     }
 }
@@ -57,15 +46,6 @@ impl Deref for Subject {
         match self {
             Self::Images(rules, _) => &**rules,
             Self::Cases(examples) => &**examples,
-        }
-    }
-}
-
-impl DerefMut for Subject {
-    fn deref_mut(&mut self) -> &mut Self::Target {
-        match self {
-            Self::Images(rules, _) => &mut **rules,
-            Self::Cases(examples) => &mut **examples,
         }
     }
 }
