@@ -8,6 +8,7 @@ mod machine;
 mod prim;
 mod printer;
 pub mod random;
+mod show;
 mod syntax;
 mod types;
 

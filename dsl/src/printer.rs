@@ -1,4 +1,4 @@
-//! Prints programs and values as Standard ML, with the sugar put back. Parsing the text gives
+//! Prints programs as Standard ML, with the sugar put back. Parsing the text gives
 //! the same program.
 
 use std::fmt;
@@ -6,7 +6,7 @@ use std::fmt;
 use pretty::RcDoc;
 
 use crate::interpreter::with_stack;
-use crate::{Expr, Heap, Kind, Pattern, Program, Shape, Signature, Type, TypeKind, Word};
+use crate::{Expr, Kind, Pattern, Program, Shape, Signature, Type, TypeKind};
 
 const WIDTH: usize = 92;
 
@@ -49,33 +49,6 @@ impl Program {
     /// An expression of this program, as text.
     pub fn show(&self, expr: &Expr) -> String {
         self.expr_doc(expr, OPEN).pretty(WIDTH).to_string()
-    }
-
-    /// A value of type `ty`, as text that [`parse_value`](crate::parse_value) reads if its reals
-    /// are finite.
-    pub fn show_value(&self, heap: &Heap, value: Word, ty: Type) -> String {
-        let show = |(&word, ty): (&Word, Type)| with_stack(|| self.show_value(heap, word, ty));
-        let fields = || {
-            let types = self.variants(ty).swap_remove(value.tag().into());
-            heap.fields(value).iter().zip(types).map(show).collect::<Vec<_>>().join(", ")
-        };
-        match ty.kind() {
-            TypeKind::Int => number(value.to_int()),
-            TypeKind::Real => number(value.to_real()),
-            TypeKind::Bool => value.to_bool().to_string(),
-            &TypeKind::List(item) => {
-                let cells = std::iter::successors(Some(heap.fields(value)), |cell| {
-                    cell.get(1).map(|&tail| heap.fields(tail))
-                });
-                let items = cells.filter_map(|cell| Some(show((cell.first()?, item))));
-                format!("[{}]", items.collect::<Vec<_>>().join(", "))
-            }
-            TypeKind::Tuple(_) => format!("({})", fields()),
-            TypeKind::Data(_) => match self.declared(ty)[usize::from(value.tag())].name {
-                name if value.arity() == 0 => name.to_string(),
-                name => format!("{name} ({})", fields()),
-            },
-        }
     }
 
     fn function_doc(&self, signature: &Signature, body: &Expr) -> Doc {
@@ -249,7 +222,7 @@ fn list_items(mut expr: &Expr) -> Option<Vec<&Expr>> {
 }
 
 /// `Debug` gives the fewest digits that read back as the same real.
-fn number(value: impl fmt::Debug) -> String {
+pub(crate) fn number(value: impl fmt::Debug) -> String {
     format!("{value:?}").replace('-', "~")
 }
 

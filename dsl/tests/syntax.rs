@@ -1,6 +1,8 @@
 //! Parsing, type checking and printing.
 
-use evoseg_dsl::{Failure, Heap, Limits, Name, Program, interpret, parse, parse_value, random};
+use evoseg_dsl::{
+    Failure, Heap, Limits, Name, Program, Word, interpret, parse, parse_value, random,
+};
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
@@ -116,4 +118,15 @@ fn the_deepest_programs_print_and_run() {
     assert_eq!(run(&source, "7").unwrap(), "7");
     let program = parse(&source).unwrap();
     assert!(reprinted(&program) == program);
+}
+
+#[test]
+fn a_vast_value_is_cut_short() {
+    let source = "datatype t = tip | fork of t * t
+        fun f (N : int) : t = if N = 0 then tip else let val T = f (N - 1) in fork (T, T) end";
+    assert_eq!(run(source, "1").unwrap(), "fork (tip, tip)");
+    let (program, heap) = (parse(source).unwrap(), &mut Heap::default());
+    let f = &program.functions[0].signature;
+    let vast = interpret(&program, f.name, &[Word::int(200)], heap, Limits::default()).unwrap();
+    assert_eq!(program.abridge_value(heap, vast.value, f.result, 12), "fork (fork (...");
 }

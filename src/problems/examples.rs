@@ -19,6 +19,9 @@ const JUDGE_LIMITS: Limits = Limits { steps: 1 << 22, ..Limits::MAX };
 /// The default tolerance: this share of the spread of real outputs, or else this itself.
 const TOLERANCE: f64 = 1e-3;
 
+/// The longest text of a value in a list of cases.
+const SHOWN_BYTES: usize = 2000;
+
 pub struct Examples {
     space: Space,
     /// The whole file, and the name of the judge in it.
@@ -92,7 +95,7 @@ impl Examples {
             heap.words.truncate(calls.heap.words.len());
             let result = interpret(program, *F, args, &mut heap, self.space.limits);
             let right = result.is_ok_and(|returned| judge(case, &mut heap, returned.value).right);
-            let show = |word, ty| program.show_value(&heap, word, ty);
+            let show = |word, ty| program.abridge_value(&heap, word, ty, SHOWN_BYTES);
             let inputs: Vec<_> =
                 args.iter().zip(&f.params).map(|(&word, param)| show(word, param.ty)).collect();
             let input = if inputs.len() == 1 {

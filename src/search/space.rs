@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use evoseg_dsl::{Expr, Heap, Kind, Limits, Name, Prim, Program, Type, TypeKind, parse_value};
+use evoseg_dsl::{
+    Expr, Heap, Kind, Limits, MAX_NESTING, Name, Prim, Program, Type, TypeKind, parse_value,
+};
 
 use super::code::{F, evolving, rename_apart};
 
@@ -128,9 +130,15 @@ impl Space {
         self.operations.iter().any(|operation| operation.kind == Kind::Prim(prim))
     }
 
-    /// The most nodes in a body of `f`. It keeps programs within the parser's nesting limit.
-    pub(super) fn max_nodes(&self) -> usize {
-        evolving(&self.seed).body.walk().count().max(100) + 60
+    /// Whether a program is small enough to keep, and shallow enough to be read back.
+    pub(super) fn has_room_for(&self, program: &Program) -> bool {
+        fn depth(expr: &Expr) -> usize {
+            1 + expr.args.iter().map(depth).max().unwrap_or(0)
+        }
+        let nodes = |program| evolving(program).body.walk().count();
+        // An operator takes two levels of nesting in the text.
+        nodes(program) <= nodes(&self.seed).max(100) + 60
+            && 2 * depth(&evolving(program).body) < MAX_NESTING - 100
     }
 }
 

@@ -122,6 +122,7 @@ impl Spec {
 fn check(keys: &Keys) -> Result<(), String> {
     let ensure = |holds: bool, rule: &str| if holds { Ok(()) } else { Err(rule.to_owned()) };
     ensure(keys.images.is_some() != keys.cases.is_some(), "a spec has either [images] or [cases]")?;
+    ensure(!keys.program.is_empty(), "`program` must name a file")?;
     let SearchKeys { breadth, bit_cost, .. } = keys.search;
     ensure((1..=MAX_BREADTH).contains(&breadth), &format!("`breadth` is from 1 to {MAX_BREADTH}"))?;
     ensure((0.0..=1.0).contains(&bit_cost), "`bit-cost` is from 0 to 1")?;

@@ -219,7 +219,7 @@ impl<'a> Exam<'a> {
 
     fn offer(&mut self, program: Program) -> Option<Loss> {
         let program = simplify(program);
-        if evolving(&program).body.walk().count() > self.space.max_nodes() {
+        if !self.space.has_room_for(&program) {
             return None;
         }
         let (standing, ends) = self.standing(&program);

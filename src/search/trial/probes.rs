@@ -29,7 +29,10 @@ impl Probes {
         let rng = ChaCha8Rng::seed_from_u64(0);
         let mut maker = Maker { program, heap: &mut inputs.heap, rng };
         let grows = types.iter().any(|&ty| maker.grows(ty))
-            && types.iter().all(|&ty| maker.can_end(ty, &[]));
+            && types
+                .iter()
+                .flat_map(|&ty| program.reachable_types(ty))
+                .all(|ty| maker.can_end(ty, &[]));
         let probe = |size| {
             let model = inputs.args.choose(&mut maker.rng)?;
             let argument = |(&ty, &given): (&Type, &Word)| {

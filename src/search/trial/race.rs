@@ -7,7 +7,7 @@ use evoseg_dsl::Program;
 use rustc_hash::FxHashSet;
 
 use super::{Child, Harvest, Trial};
-use crate::search::code::evolving;
+
 use crate::search::hash::{fingerprint, mix};
 use crate::search::kingdom::{Loss, Standing, loss_of};
 use crate::search::simplify::simplify;
@@ -136,7 +136,7 @@ impl Race<'_> {
         let mark = fingerprint(&program);
         let is_new =
             !self.course.seen.contains(&mark) && !self.harvest.fingerprints.contains(&mark);
-        (is_new && evolving(&program).body.walk().count() <= space.max_nodes()).then(|| {
+        (is_new && space.has_room_for(&program)).then(|| {
             self.harvest.fingerprints.push(mark);
             let size = size(space, &program);
             (program, size)

@@ -1,0 +1,3 @@
+exception Hole
+
+fun f (Xs : int list) : int list = raise Hole

@@ -1,0 +1,3 @@
+exception Hole
+
+fun f (MassA : real, MassB : real, Distance : real) : real = raise Hole

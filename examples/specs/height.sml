@@ -1,0 +1,5 @@
+exception Hole
+
+datatype tree = leaf | node of int * tree * tree
+
+fun f (T : tree) : int = raise Hole
