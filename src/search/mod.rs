@@ -41,13 +41,13 @@ pub struct Strategy {
     pub seed: u64,
     /// Multiplies the size of the largest round, so that it can keep more cores busy.
     pub breadth: u64,
-    /// In a simulation, the score that each bit of program must earn.
+    /// In a simulation, the share of the loss that each bit of program must save.
     pub bit_cost: f64,
 }
 
 impl Default for Strategy {
     fn default() -> Self {
-        Self { seed: 1, breadth: 1, bit_cost: 1.5e-4 }
+        Self { seed: 1, breadth: 1, bit_cost: 6e-4 }
     }
 }
 
@@ -123,15 +123,20 @@ impl Search {
         self.idle_rounds >= 200
     }
 
-    /// A simulated score, less the cost of the program's bits.
+    /// How small a simulated loss is, on a scale of logarithms, less the cost of the bits.
     fn merit(&self, member: &Member) -> f64 {
-        member.standing.mean_score(member.scores.len()) - self.strategy.bit_cost * member.bits()
+        -member.mean_loss().ln() - self.strategy.bit_cost * member.bits()
     }
 }
 
 impl Member {
     pub fn bits(&self) -> f64 {
         size::in_bits(self.standing.size)
+    }
+
+    /// In a simulation, how far its mean score falls short of 1. It is never quite 0.
+    fn mean_loss(&self) -> f64 {
+        (1.0 - self.standing.mean_score(self.scores.len())).max(1e-6)
     }
 }
 

@@ -24,9 +24,9 @@ use super::{
 const MOST_SEEN: usize = 1 << 16;
 
 /// The candidates that one sample of cases selects among, at a breadth of 1.
-const SAMPLE_LIFE: u64 = 6000;
+const SAMPLE_LIFE: u64 = 12_000;
 /// A member whose merit is this much below the best is a parent less often, by a factor of e.
-const PARENT_SPREAD: f64 = 0.008;
+const PARENT_SPREAD: f64 = 0.03;
 
 /// A finished round, which has not changed the search yet.
 struct Outcome {
@@ -150,7 +150,7 @@ impl Search {
             entrants
                 .extend(children.map(|child| (index, &self.members[tasks[index].parent], child)));
         }
-        let places = batches.div_ceil(10) as usize;
+        let places = batches.div_ceil(12) as usize;
         for (index, _, child) in
             course.finals(workers, entrants, places, |parent| self.merit(parent))?
         {

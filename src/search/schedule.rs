@@ -27,17 +27,19 @@ pub struct Pace {
     /// The largest round, at a breadth of 1.
     pub round: u64,
     pub task: u64,
+    /// Whether candidates cost so much more than a site that tasks may share one.
+    pub is_fine: bool,
 }
 
 impl Pace {
     pub fn of_exams(cases: usize) -> Self {
         // A long table of cases makes each candidate dearer.
         let round = (2048 * 32 / cases.max(32) as u64).max(32);
-        Self { batch: 64, first: 8, round, task: (round / 32).max(2) }
+        Self { batch: 64, first: 8, round, task: (round / 32).max(2), is_fine: false }
     }
 
     pub fn of_races() -> Self {
-        Self { batch: 4, first: 32, round: 128, task: 2 }
+        Self { batch: 4, first: 32, round: 192, task: 2, is_fine: true }
     }
 }
 
@@ -85,13 +87,13 @@ pub fn raise_limits(
     limits
 }
 
-/// The work between each member's old limit and its new one, longest first.
+/// The work between each member's old limit and its new one.
 pub fn tasks(space: &Space, members: &[Member], limits: &[u64], pace: Pace) -> Vec<Task> {
     let mut tasks = vec![];
     for (parent, (member, &limit)) in members.iter().zip(limits).enumerate() {
-        for (form, budget) in Budget::new(member.stream, member.spent..limit).split(forms(space)) {
-            let parts = (budget.batches.end - budget.batches.start).div_ceil(pace.task);
-            tasks.extend(budget.divide(parts as usize).map(|budget| Task { parent, form, budget }));
+        let whole = Budget::new(member.stream, member.spent..limit);
+        for (form, budget) in if pace.is_fine { whole.fine() } else { whole }.split(forms(space)) {
+            tasks.extend(budget.divide(pace.task).map(|budget| Task { parent, form, budget }));
         }
     }
     tasks

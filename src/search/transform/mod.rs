@@ -132,7 +132,7 @@ impl Expansion<'_> {
     pub fn expand(&mut self, draft: &Draft, form: &[Transformation], budget: &Budget) {
         let Some((step, rest)) = form.split_first() else {
             // A form that ends without synthesis has one child, which the first batch tried.
-            if budget.batches.start == 0 {
+            if budget.is_first() {
                 self.trial.program(draft.program.clone());
             }
             return;

@@ -1,6 +1,6 @@
 //! R: puts a synthesised expression at a position, perhaps under new `case` tests.
 
-use evoseg_dsl::{Expr, Kind, Name, Pattern, Prim, Type};
+use evoseg_dsl::{Expr, Kind, Name, Pattern, Prim, Program, Type};
 use rand::seq::IndexedRandom;
 use rand::{Rng, RngExt};
 
@@ -8,7 +8,7 @@ use super::tuning::{log_uniform, round_to_digits};
 use super::{Draft, Expansion};
 use crate::search::Operation;
 use crate::search::budget::Budget;
-use crate::search::code::{F, Names, Scope, child, mentions};
+use crate::search::code::{F, Names, Scope, child, evolving, mentions};
 use crate::search::site::Site;
 use crate::search::synthesis::{Bank, Marks, Parts, TermId};
 
@@ -83,7 +83,7 @@ fn replace_at(
     );
     if !site.is_reached() {
         // Any code does as well here, so the smallest is the only one worth a trial.
-        if tests == 0 && budget.batches.start == 0 && !site.old().args.is_empty() {
+        if tests == 0 && budget.is_first() && !site.old().args.is_empty() {
             let rng = &mut budget.rng();
             let mut bank = Bank::new(&site, parts(&site, &[], 0, rng), rng);
             let smallest = bank.smallest(&[site.old().ty], 0, 1, None);
@@ -122,12 +122,14 @@ fn ways(site: &Site, tests: usize, samples: bool) -> Vec<(f64, Way)> {
 pub(super) fn parts(site: &Site, required: &[Name], reals: usize, rng: &mut impl Rng) -> Parts {
     let (space, mut parts) = (site.space, Parts::default());
     let marks = |name| if required.contains(&name) { USES_NEW } else { 0 };
-    for operation in &space.operations {
+    let mut operations = space.operations.clone();
+    if site.program.datatypes != space.seed.datatypes {
+        widen(&mut operations, site.program);
+    }
+    for operation in operations {
         match operation.params[..] {
-            [] => {
-                parts.leaves.push((Expr::new(operation.kind.clone(), operation.result, vec![]), 0))
-            }
-            _ => parts.operations.push((operation.clone(), 0)),
+            [] => parts.leaves.push((Expr::new(operation.kind, operation.result, vec![]), 0)),
+            _ => parts.operations.push((operation, 0)),
         }
     }
     let variables = site.scope.variables.iter();
@@ -147,6 +149,22 @@ pub(super) fn parts(site: &Site, required: &[Name], reals: usize, rng: &mut impl
         parts.leaves.extend((0..reals).map(|index| (Expr::real(draw_real(site, index, rng)), 0)));
     }
     parts
+}
+
+/// Fits the constructors to a program whose states are wider than the seed's.
+fn widen(operations: &mut Vec<Operation>, program: &Program) {
+    for operation in operations.iter_mut() {
+        if let Kind::Con(tag) = operation.kind {
+            operation.params = program.variants(operation.result).swap_remove(tag.into());
+        }
+    }
+    let held = program.reachable_types(evolving(program).signature.result);
+    for tuple in held.into_iter().filter(|ty| ty.is_tuple()) {
+        let operation = Operation::new(Kind::Con(0), tuple.components(), tuple);
+        if !operations.contains(&operation) {
+            operations.push(operation);
+        }
+    }
 }
 
 /// First a factor near 1, and then values that real variables really take here.
@@ -189,10 +207,14 @@ fn synthesise(
     let mut bank = Bank::new(site, parts, rng);
     let mut terms = bank.smallest(&[old.ty], marks, due, expansion.samples.then_some(&mut *rng));
     terms.drain(..done.min(terms.len()));
+    let own = budget.part_of(terms.len());
+    terms.truncate(own.end);
+    terms.drain(..own.start);
+    rng.set_stream(1 + (done + own.start) as u64);
     if matches!(way, Way::Scale | Way::Offset) {
         let old = bank.leaf(site, old.clone(), 0);
         terms.iter_mut().for_each(|term| *term = fitted(&mut bank, site, way, old, *term, rng));
-    } else if way == Way::Replace && marks == 0 && done == 0 && !expansion.samples {
+    } else if way == Way::Replace && marks == 0 && budget.is_first() && !expansion.samples {
         // A hole turns wrong cases into open ones, for a later replacement to fill.
         let hole = Expr::hole(old.ty);
         terms.push(bank.leaf(site, hole, 0));

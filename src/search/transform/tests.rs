@@ -204,4 +204,15 @@ fn widened_states_score_alike_in_every_evaluator() {
     };
     assert!(scores(&[Embedding, Embedding]).iter().all(|&after| after == before));
     assert!(scores(&[Embedding, Replacement]).iter().any(|&after| after != before));
+
+    // Synthesis must build the widened verdicts, and not those of the seed.
+    let wide = collect(space, &calls, &[Embedding], Some(&rules));
+    for program in &wide {
+        let (calls, mut collector) =
+            (Arc::new(rules.record(program)), Collector(vec![], Some(&rules)));
+        let mut expansion =
+            Expansion { space, calls, trial: &mut collector, batch: 4, samples: true };
+        expansion.expand(&Draft::new(program.clone()), &[Replacement], &Budget::new(1, 0..100));
+        collector.0.iter().for_each(|child| assert_well_typed(program, child));
+    }
 }

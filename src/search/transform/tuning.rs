@@ -14,11 +14,13 @@ pub fn apply(expansion: &mut Expansion, draft: &Draft, budget: &Budget) {
     let (finest, digits) = if expansion.samples { (0.08, 2) } else { (1e-5, 7) };
     for (first, budget) in budget.split(constants.iter().map(|path| (1.0, path)).collect()) {
         let rng = &mut budget.rng();
-        rng.set_stream(budget.batches.start);
+
         let (mut best, mut least_loss) = (draft.program.clone(), None);
         // These children are compiled whole, so they cost more than those from synthesis.
-        let tries = (budget.batches.end - budget.batches.start) as usize * expansion.batch.min(32);
-        for _ in 0..tries {
+        let batch = expansion.batch.min(32);
+        let tries = budget.part_of(budget.due() as usize * batch);
+        rng.set_stream(budget.batches.start * batch as u64 + tries.start as u64);
+        for _ in tries {
             let (mut program, step) = (best.clone(), log_uniform(rng, finest, 1.5));
             for path in &constants {
                 if path == first || rng.random_ratio(1, 1 + constants.len() as u32) {

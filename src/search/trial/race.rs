@@ -18,13 +18,17 @@ use crate::search::{Calls, Member, Simulator, Space, Workers};
 
 /// The cases in the first heat, which each task runs on its own.
 const HEAT: usize = 16;
-/// A child that ties with its parent on this many cases is taken to be no different.
-const TIES: usize = 4;
-/// How far a child's summed score may fall behind. It is small, and loses many a real gain,
-/// because trying new children finds gains sooner than being patient with old ones.
-const SLACK: f64 = 0.12;
-/// The least gain on a case that is worth racing for, unless the child is smaller.
-const MARGIN: f64 = 0.002;
+/// The bounds of a race count in the parent's mean loss on a case, so that they suit any score.
+/// A child may trail by this much in sum. That loses many a real gain, but trying new children
+/// finds gains sooner than being patient with old ones.
+const SLACK: f64 = 0.5;
+/// Few children go on from a heat, so one that is no simpler must soon show a lead: the slack
+/// shrinks by this much on each of its first cases.
+const HASTE: f64 = 0.08;
+const HASTY_CASES: usize = 8;
+/// A child that is this near its parent on this many cases is taken to be no different.
+const TIE: f64 = 0.01;
+const TIES: usize = 3;
 /// The cases in one job of a later heat.
 const LAP: usize = 16;
 
@@ -34,7 +38,7 @@ pub struct Course<'a> {
     pub simulator: &'a dyn Simulator,
     /// The cases, in this round's order.
     pub order: Vec<usize>,
-    /// The score that each bit of program must earn.
+    /// The share of the loss that each bit of program must save.
     pub bit_cost: f64,
     pub seen: &'a FxHashSet<u64>,
 }
@@ -42,17 +46,15 @@ pub struct Course<'a> {
 impl Course<'_> {
     /// By how much a child's summed score on the first cases exceeds what its size demands.
     fn lead(&self, parent: &Member, size: Size, scores: &[f64]) -> f64 {
-        let margin = if size < parent.standing.size { 0.0 } else { MARGIN };
-        let toll = self.bit_cost * (in_bits(size) - in_bits(parent.standing.size)) + margin;
-        scores
-            .iter()
-            .zip(&self.order)
-            .map(|(score, &case)| score - parent.scores[case] - toll)
-            .sum()
+        let gain: f64 =
+            scores.iter().zip(&self.order).map(|(score, &case)| score - parent.scores[case]).sum();
+        let toll = self.bit_cost * (in_bits(size) - parent.bits());
+        gain / parent.mean_loss() - toll * scores.len() as f64
     }
 
     fn trails(&self, parent: &Member, size: Size, scores: &[f64]) -> bool {
-        self.lead(parent, size, scores) < -SLACK
+        let hasty = if size < parent.standing.size { 0 } else { scores.len().min(HASTY_CASES) };
+        self.lead(parent, size, scores) < HASTE * hasty as f64 - SLACK
     }
 
     /// Runs the later heats, with fewer entrants in each, and gives those that ran every case.
@@ -148,7 +150,8 @@ impl Race<'_> {
         let (mut score, mut scores, mut is_tied) = (course.simulator.load(&program), vec![], true);
         for &case in course.order.iter().take(HEAT) {
             scores.push(score(case));
-            is_tied &= scores.last() == Some(&parent.scores[case]);
+            is_tied &=
+                (scores[scores.len() - 1] - parent.scores[case]).abs() < TIE * parent.mean_loss();
             let adds_nothing = is_tied && scores.len() >= TIES && size >= parent.standing.size;
             if adds_nothing || course.trails(parent, size, &scores) {
                 return;
