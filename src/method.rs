@@ -6,10 +6,7 @@ pub mod batch;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use serde::Deserialize;
-
 use crate::data::{Dataset, Image, Labels, Reading, SampleId};
-use crate::files::read_text;
 use crate::segment::maximin::{Learner, Model};
 use crate::segment::{MergeRule, Settings};
 use crate::spec::Source;
@@ -83,11 +80,8 @@ impl Method {
             return Err(Error::input(method, cause));
         }
         let (source, origin) = Source::locate(method)?;
-        let mut found = Self { files: origin.files, ..Self::from_rule(name, source.rule()?) };
-        if let Some(run) = origin.run {
-            found.trained_on = read_trained_on(&run.join(SUMMARY))?;
-        }
-        Ok(found)
+        let (trained_on, rule) = (origin.trained_on()?, source.rule()?);
+        Ok(Self { trained_on, files: origin.files, ..Self::from_rule(name, rule) })
     }
 
     pub fn from_rule(name: String, rule: MergeRule) -> Self {
@@ -148,14 +142,4 @@ impl Method {
             Segmenter::Model(model, _) => Ok(model.segment(image)),
         }
     }
-}
-
-fn read_trained_on(path: &Path) -> Result<Vec<SampleId>> {
-    #[derive(Deserialize)]
-    struct Summary {
-        trained_on: Vec<SampleId>,
-    }
-    let summary: Summary =
-        serde_json::from_str(&read_text(path)?).map_err(|cause| Error::input(path, cause))?;
-    Ok(summary.trained_on)
 }

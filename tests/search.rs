@@ -40,6 +40,15 @@ fn reverse_needs_an_invented_function_and_gets_one() {
 }
 
 #[test]
+fn a_program_that_skips_work_on_long_lists_does_not_win_by_speed() {
+    for seed in 1..=3 {
+        let mut spec = built_in("sort");
+        spec.keys.search.seed = seed;
+        assert_eq!(test_score(&solve(spec, 300_000)), 1.0, "seed {seed}");
+    }
+}
+
+#[test]
 fn a_called_off_round_changes_nothing() {
     let (mut problem, whole) = solve(built_in("sort"), 20_000);
     let mut broken = Search::new(whole.strategy);

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::edit::{Path, body, nodes, one_line, with};
-use super::subject::{Scorer, Subject, settings};
+use super::subject::{Scorer, Subject};
 use crate::Result;
 use crate::dsl::{Expr, Kind, Program};
 use crate::run::HalfScores;
@@ -36,7 +36,7 @@ pub fn ablations(scorer: &Scorer, start: &Program, program: &Program) -> Result<
     }
     let mut scores = scorer.scores(&programs)?;
     if let Subject::Images(rules, _) = scorer.subject
-        && let (given, tuned) = (rules.start().settings().scale, settings(rules).scale)
+        && let (given, tuned) = (rules.start().settings().scale, rules.settings().scale)
         && given != tuned
     {
         texts.push((format!("scale = {tuned}"), format!("scale = {given}")));

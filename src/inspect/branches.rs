@@ -6,10 +6,11 @@
 use serde::Serialize;
 
 use super::edit::{body, one_line, paths};
-use super::subject::{Scorer, Subject, prepared, settings};
+use super::subject::{Scorer, Subject};
 use crate::Result;
 use crate::data::each_in_parallel;
 use crate::dsl::{Expr, Failure, Kind, Pattern, Program, Type, interpret};
+use crate::problems::prepare;
 use crate::problems::{Examples, Half, Rules};
 use crate::search::{F, Grader, Problem};
 use crate::segment::{CompiledRule, Scratch};
@@ -79,7 +80,7 @@ fn failing_at(program: &Program, path: &[usize]) -> Program {
 }
 
 fn on_images(rules: &Rules, program: &Program, copies: &[Program]) -> Result<(u64, Vec<u64>)> {
-    let (own, settings) = (CompiledRule::new(program)?, settings(rules));
+    let (own, settings) = (CompiledRule::new(program)?, rules.settings());
     let copies = copies.iter().map(CompiledRule::new).collect::<Result<Vec<_>>>()?;
     let by_image = each_in_parallel(rules.samples(Half::Train), |sample| {
         let (mut total, mut counts, memory) = (0, vec![0; copies.len()], &mut vec![]);
@@ -90,12 +91,8 @@ fn on_images(rules: &Rules, program: &Program, copies: &[Program]) -> Result<(u6
             }
         };
         // If the rule fails, the calls before that still count.
-        let _ = prepared(sample, &settings).record(
-            &own,
-            settings.scale,
-            &mut Scratch::default(),
-            count,
-        );
+        let _ =
+            prepare(sample, &settings).record(&own, settings.scale, &mut Scratch::default(), count);
         (total, counts)
     });
     let sum = |index: usize| by_image.iter().map(|image| image.1[index]).sum();

@@ -6,9 +6,10 @@ use serde::Serialize;
 
 use super::names::with_meaningful_names;
 use crate::data::scores::mean;
-use crate::dsl::{Kind, Pattern, Program};
+use crate::dsl::Program;
+use crate::problems::without_unread_cues;
 use crate::run::Run;
-use crate::search::{F, Member};
+use crate::search::Member;
 use crate::segment::{MergeRule, Settings};
 use crate::spec::Source;
 use crate::{Error, Result};
@@ -75,14 +76,8 @@ impl Catalog {
         let start = spec.program.parse()?;
         let found = born.or(won).or((id == START).then_some(&start));
         let mut program = found.ok_or_else(|| self.unknown(id))?.clone();
-        let f =
-            program.function_mut(*F).ok_or_else(|| spec.program.error("has no function `f`"))?;
-        if self.settings.is_some() && f.signature.params.len() > 7 {
-            let is_read = |cue: &Pattern| {
-                f.body.walk().any(|e| Some(&e.kind) == cue.name.map(Kind::Var).as_ref())
-            };
-            let cues: Vec<_> = f.signature.params.drain(7..).filter(is_read).collect();
-            f.signature.params.extend(cues);
+        if self.settings.is_some() {
+            program = without_unread_cues(program);
         }
         Ok(with_meaningful_names(program, &start))
     }

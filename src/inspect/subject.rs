@@ -8,9 +8,9 @@ use crate::Result;
 use crate::data::scores::mean;
 use crate::data::{Sample, each_in_parallel};
 use crate::dsl::Program;
-use crate::problems::{Examples, Experiment, Half, Rules};
+use crate::problems::{Examples, Experiment, Half, Rules, prepare};
 use crate::run::{HalfScores, Run};
-use crate::segment::{CompiledRule, Metric, PreparedCase, Scratch, Settings, Trial};
+use crate::segment::{CompiledRule, Metric, Scratch, Trial};
 use crate::spec::Spec;
 
 pub const HALVES: [Half; 2] = [Half::Train, Half::Test];
@@ -135,20 +135,11 @@ impl<'a> Scorer<'a> {
         scale: Option<f64>,
         work: impl Fn(&mut dyn FnMut(&CompiledRule) -> f64) -> T + Sync,
     ) -> Vec<T> {
-        let (settings, worst) = (settings(rules), f64::from(rules.lower_is_better()));
+        let (settings, worst) = (rules.settings(), f64::from(rules.lower_is_better()));
         let trial = Trial { scale: scale.unwrap_or(settings.scale), metric, max_refusals: None };
         each_in_parallel(&self.samples, |(_, sample)| {
-            let (case, scratch) = (prepared(sample, &settings), &mut Scratch::default());
+            let (case, scratch) = (prepare(sample, &settings), &mut Scratch::default());
             work(&mut |rule| case.score(rule, trial, scratch).map_or(worst, |done| done.score))
         })
     }
-}
-
-/// The settings of a run's own programs.
-pub(super) fn settings(rules: &Rules) -> Settings {
-    *rules.rule(rules.start().program()).settings()
-}
-
-pub(super) fn prepared(sample: &Sample, settings: &Settings) -> PreparedCase {
-    PreparedCase::new(&sample.image, &sample.truth, settings).expect("the run read these images")
 }

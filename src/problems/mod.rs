@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 pub use examples::{Examples, ShownCase, apply};
 pub use rules::Rules;
+pub(crate) use rules::{prepare, without_unread_cues};
 
 use crate::Result;
 use crate::data::SampleId;

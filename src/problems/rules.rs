@@ -117,6 +117,11 @@ impl Rules {
         &self.halves[half as usize]
     }
 
+    /// The settings of evolved rules.
+    pub fn settings(&self) -> Settings {
+        self.settings
+    }
+
     /// The starting rule with the settings that the user gave.
     pub fn start(&self) -> &MergeRule {
         &self.start
@@ -124,14 +129,8 @@ impl Rules {
 
     /// A program of this problem as a whole segmenter, without the cues that it does not read.
     pub fn rule(&self, program: &Program) -> MergeRule {
-        let mut program = program.clone();
-        let f = program.function_mut(*F).expect("rules have `f`");
-        let is_read = |cue: &Pattern| {
-            f.body.walk().any(|node| Some(&node.kind) == cue.name.map(Kind::Var).as_ref())
-        };
-        let cues: Vec<_> = f.signature.params.drain(POSITIONAL..).filter(is_read).collect();
-        f.signature.params.extend(cues);
-        MergeRule::new(program, self.settings).expect("the search keeps a rule a rule")
+        MergeRule::new(without_unread_cues(program.clone()), self.settings)
+            .expect("the search keeps a rule a rule")
     }
 
     fn exact_score(&self, rule: &MergeRule, half: Half) -> Option<f64> {
@@ -188,7 +187,7 @@ impl Rules {
 /// The parameters of a rule before its cues.
 const POSITIONAL: usize = 7;
 
-fn prepare(sample: &Sample, settings: &Settings) -> PreparedCase {
+pub(crate) fn prepare(sample: &Sample, settings: &Settings) -> PreparedCase {
     PreparedCase::new(&sample.image, &sample.truth, settings)
         .expect("the images were read for these settings")
 }
@@ -229,6 +228,18 @@ fn case_count(keys: &Images, train: &[Sample]) -> Result<usize, String> {
         ));
     }
     Ok(if keys.copies == 0 { train.len() } else { keys.copies })
+}
+
+pub(crate) fn without_unread_cues(mut program: Program) -> Program {
+    let Some(f) = program.function_mut(*F).filter(|f| f.signature.params.len() > POSITIONAL) else {
+        return program;
+    };
+    let is_read = |cue: &Pattern| {
+        f.body.walk().any(|node| Some(&node.kind) == cue.name.map(Kind::Var).as_ref())
+    };
+    let cues: Vec<_> = f.signature.params.drain(POSITIONAL..).filter(is_read).collect();
+    f.signature.params.extend(cues);
+    program
 }
 
 /// Adds the parameters for these cues, where the rule lacks them.

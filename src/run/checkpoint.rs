@@ -64,6 +64,7 @@ struct StoredMember {
     loss: u64,
     steps: u64,
     reach: u32,
+    echo: u64,
     behaviour: u64,
     trace: u64,
     scores: Vec<f64>,
@@ -170,7 +171,8 @@ impl Checkpoint {
 
 impl StoredMember {
     fn of(member: &Member) -> Self {
-        let Standing { size, right, wrong, loss, steps, reach, behaviour, trace } = member.standing;
+        let Standing { size, right, wrong, loss, steps, reach, echo, behaviour, trace } =
+            member.standing;
         Self {
             id: member.id,
             program: member.program.to_string(),
@@ -180,6 +182,7 @@ impl StoredMember {
             loss,
             steps,
             reach,
+            echo,
             behaviour,
             trace,
             scores: member.scores.clone(),
@@ -189,11 +192,11 @@ impl StoredMember {
     }
 
     fn restore(self) -> Result<Member, String> {
-        let Self { size, right, wrong, loss, steps, reach, behaviour, trace, .. } = self;
+        let Self { size, right, wrong, loss, steps, reach, echo, behaviour, trace, .. } = self;
         Ok(Member {
             id: self.id,
             program: parse(self.id, &self.program)?,
-            standing: Standing { size, right, wrong, loss, steps, reach, behaviour, trace },
+            standing: Standing { size, right, wrong, loss, steps, reach, echo, behaviour, trace },
             scores: self.scores,
             stream: self.stream,
             spent: self.spent,

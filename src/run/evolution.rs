@@ -7,10 +7,9 @@ use super::fingerprint::{Fingerprint, locate_data};
 use super::folder::{Folder, check_vacant, read_spec, read_state};
 use super::{Allowance, Best, History, Interrupt, Milestone, State, Stop, Summary, Team};
 use crate::data::SampleId;
-use crate::method::{BEST_PROGRAM, Method};
 use crate::problems::{self, Experiment, Half};
 use crate::search::{Member, Scoring, Search};
-use crate::spec::{Budget, Spec};
+use crate::spec::{Budget, Source, Spec};
 use crate::{Error, Result};
 
 const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(3);
@@ -287,12 +286,10 @@ fn has_passed(deadline: Option<Instant>) -> bool {
     deadline.is_some_and(|deadline| Instant::now() >= deadline)
 }
 
-/// If the start is another run's winner, the images that it was trained on.
+/// If the start comes from another run, the images that it was trained on.
 fn inherited(spec: &Spec, problem: &dyn Experiment) -> Result<Vec<SampleId>> {
-    if spec.keys.images.is_none() || !spec.program.path.ends_with(BEST_PROGRAM) {
-        return Ok(vec![]);
-    }
-    let seen = Method::resolve(&spec.program.path)?.trained_on;
+    let origin = Source::locate(&spec.program.path).ok().filter(|_| spec.keys.images.is_some());
+    let seen = origin.map_or(Ok(vec![]), |(_, origin)| origin.trained_on())?;
     let test = problem.images(Half::Test);
     let count = test.iter().filter(|id| seen.iter().any(|old| old.same_scene(id))).count();
     if count > 0 {

@@ -30,6 +30,8 @@ pub struct Standing {
     pub steps: u64,
     /// For a program that is right on all cases: how many ever larger inputs it copes with.
     pub reach: u32,
+    /// And a hash of its outputs on the first of them, or 0.
+    pub echo: u64,
     /// A hash of its outputs, and one of its steps on each case.
     pub behaviour: u64,
     pub trace: u64,

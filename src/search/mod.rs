@@ -5,7 +5,7 @@
 //! a problem and a seed fix every round, and a short run is a prefix of a long one.
 
 mod budget;
-mod code;
+pub(crate) mod code;
 mod hash;
 mod kingdom;
 mod lineage;
@@ -104,6 +104,7 @@ impl Search {
 
     /// The best program so far, judged on training cases alone.
     pub fn winner(&self, problem: &dyn Problem) -> Option<&Member> {
+        let meaning = self.likeliest_meaning();
         let rank = |member: &Member| match problem.scoring() {
             Scoring::Outputs(grader) if grader.is_approximate() => {
                 // The length of the program and of a code for its errors.
@@ -111,11 +112,32 @@ impl Search {
                 let error = 1.0 - member.standing.mean_score(cases) + 1e-12;
                 (0, 0, -member.bits() - cases as f64 / 2.0 * error.log2())
             }
-            Scoring::Outputs(_) => (member.standing.right, member.standing.reach, -member.bits()),
+            Scoring::Outputs(_) => {
+                let Standing { right, reach, echo, .. } = member.standing;
+                (
+                    right,
+                    if meaning.is_none_or(|meant| echo == meant) { reach } else { 0 },
+                    -member.bits(),
+                )
+            }
             Scoring::Simulation(_) => (0, 0, self.merit(member)),
         };
         // Of equals, this takes the first: the smallest, and then the fastest.
         self.members.iter().reduce(|best, next| if rank(next) > rank(best) { next } else { best })
+    }
+
+    /// Right programs differ beyond the cases, and the fastest may just skip work there. Of their
+    /// echoes, the likeliest is one that has a small program, and also one that scales.
+    fn likeliest_meaning(&self) -> Option<u64> {
+        const BITS_A_PROBE: f64 = 2.0;
+        let cost = |member: &&Member| {
+            let alike =
+                self.members.iter().filter(|other| other.standing.echo == member.standing.echo);
+            let reach = alike.map(|other| other.standing.reach).max().unwrap_or(0);
+            member.bits() - BITS_A_PROBE * f64::from(reach)
+        };
+        let echoing = self.members.iter().filter(|member| member.standing.echo != 0);
+        echoing.min_by(|a, b| cost(a).total_cmp(&cost(b))).map(|member| member.standing.echo)
     }
 
     /// Whether the space seems to hold no program that has not been tried.

@@ -2,6 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use serde::Deserialize;
+
+use crate::data::SampleId;
 use crate::files::{folder_of, read_text};
 use crate::inspect::{Catalog, split_id};
 use crate::method::{BEST_PROGRAM, SUMMARY};
@@ -25,6 +28,19 @@ pub struct Origin {
 }
 
 impl Origin {
+    /// The images that steered the program's run.
+    pub fn trained_on(&self) -> Result<Vec<SampleId>> {
+        #[derive(Deserialize)]
+        struct Record {
+            trained_on: Vec<SampleId>,
+        }
+        let Some(run) = &self.run else { return Ok(vec![]) };
+        let summary = Source::read(&run.join(SUMMARY))?;
+        let record: Record =
+            serde_json::from_str(&summary.text).map_err(|cause| summary.error(cause))?;
+        Ok(record.trained_on)
+    }
+
     fn of_run(folder: &Path) -> Self {
         let entries = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
         let checkpoints = entries.filter(|path| path.extension().is_some_and(|end| end == "bin"));

@@ -173,7 +173,7 @@ impl<'a> Exam<'a> {
 
     fn probe(&self, standing: &mut Standing, machine: &mut Machine, heap: &mut Heap) {
         if standing.reach > 0 {
-            standing.reach = self.syllabus.probes.reach(self.space, machine, heap);
+            (standing.reach, standing.echo) = self.syllabus.probes.run(self.space, machine, heap);
         }
     }
 

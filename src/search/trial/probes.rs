@@ -9,10 +9,13 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use crate::search::code::evolving;
+use crate::search::hash::{digest, mix};
 use crate::search::{Calls, Space};
 
 /// The constructors in each recursive argument of a probe.
-const SIZES: [u64; 8] = [5, 5, 8, 8, 14, 14, 24, 24];
+const SIZES: [u64; 8] = [4, 5, 5, 6, 9, 14, 24, 24];
+/// On this many of the first probes, even a slow program has time to show what it computes.
+const SMALL: usize = 4;
 
 /// The steps that a probe allows, for each pair of constructors: room for a quadratic program.
 const STEPS_PER_PAIR: u64 = 24;
@@ -38,7 +41,10 @@ impl Probes {
             let argument = |(&ty, &given): (&Type, &Word)| {
                 if maker.grows(ty) { maker.value(ty, size) } else { given }
             };
-            Some((types.iter().zip(model).map(argument).collect(), STEPS_PER_PAIR * size * size))
+            Some((
+                types.iter().zip(model).map(argument).collect(),
+                STEPS_PER_PAIR * size.max(9).pow(2),
+            ))
         };
         Self { calls: SIZES.into_iter().filter(|_| grows).filter_map(probe).collect() }
     }
@@ -47,12 +53,19 @@ impl Probes {
         self.calls.len() as u32
     }
 
-    /// How many probes, from the smallest on, get a value from the machine.
-    pub fn reach(&self, space: &Space, machine: &mut Machine, heap: &mut Heap) -> u32 {
-        let copes = |(args, steps): &&(Vec<Word>, u64)| {
-            machine.run(args, heap, space.within(*steps)).is_ok()
-        };
-        self.calls.iter().take_while(copes).count() as u32
+    /// How many probes, from the smallest on, get a value from the machine, and a hash of the
+    /// values on the small ones. That is 0 unless they all get one.
+    pub fn run(&self, space: &Space, machine: &mut Machine, heap: &mut Heap) -> (u32, u64) {
+        let output = evolving(&space.seed).signature.result;
+        let (mut reach, mut echo) = (0, 0);
+        for (args, steps) in &self.calls {
+            let Ok(returned) = machine.run(args, heap, space.within(*steps)) else { break };
+            if reach < SMALL {
+                echo = mix(echo, digest(heap, returned.value, output).unwrap_or(0));
+            }
+            reach += 1;
+        }
+        (reach as u32, if reach < SMALL { 0 } else { echo })
     }
 }
 
