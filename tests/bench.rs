@@ -211,3 +211,11 @@ fn every_real_data_set_loads_in_grey_and_in_colour() {
         }
     }
 }
+
+#[test]
+fn the_shipped_rules_know_their_training_images() {
+    for name in ["evolved", "evolved-cues"] {
+        let method = evoseg::method::Method::resolve(name.as_ref()).unwrap();
+        assert_eq!(method.trained_on.len(), 50, "{name}");
+    }
+}

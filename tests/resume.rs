@@ -203,6 +203,21 @@ fn changed_data_or_a_changed_spec_is_refused() {
 }
 
 #[test]
+fn a_changed_colour_image_beside_an_unchanged_grey_one_is_refused() {
+    let dir = Scratch::new();
+    let colors = |blue| common::rgb(12, 12, |x, _| [20 * x as u8, 0, blue]);
+    dir.save("data/cat/src_bw/cat.png", common::rgb(12, 12, |x, _| [x as u8; 3]));
+    dir.save("data/cat/src_color/cat.png", colors(0));
+    for voter in 1..=2 {
+        let painted = common::rgb(12, 12, |x, _| if x < 6 { [255, 0, 0] } else { [255; 3] });
+        dir.save(&format!("data/cat/human_seg/{voter}.png"), painted);
+    }
+    dir.run("evolve fh --data data --color --evaluations 0 --out run");
+    dir.save("data/cat/src_color/cat.png", colors(9));
+    assert_refused(&dir, "", &["a colour image has changed"]);
+}
+
+#[test]
 fn moved_data_and_a_moved_run_are_found_again() {
     let dir = small_fh();
     dir.run("evolve fh.toml --evaluations 200 --out old");

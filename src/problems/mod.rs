@@ -4,14 +4,17 @@ mod cases;
 mod copies;
 mod examples;
 mod likeness;
+mod recording;
 mod rules;
+mod signature;
 mod table;
 
 use std::sync::Arc;
 
 pub use examples::{Examples, ShownCase, apply};
 pub use rules::Rules;
-pub(crate) use rules::{prepare, without_unread_cues};
+pub(crate) use rules::prepare;
+pub(crate) use signature::without_unread_cues;
 
 use crate::Result;
 use crate::data::SampleId;
@@ -42,6 +45,12 @@ pub trait Experiment: Problem {
     /// The images that a half holds. A problem without images has none.
     fn images(&self, _half: Half) -> Vec<SampleId> {
         vec![]
+    }
+
+    /// A checksum of the colours that were read. An image's id leaves them out where a data set
+    /// has them in a second file.
+    fn colors(&self) -> Option<u32> {
+        None
     }
 
     /// What `evoseg check` shows: the cases and the split that a run would use.

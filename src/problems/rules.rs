@@ -1,19 +1,20 @@
 //! Merge rules, scored on labelled images.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
-use rand::{RngExt, SeedableRng};
+use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
 use super::copies::{MOST_PIXELS, copy, window};
+use super::recording::record;
+use super::signature::{states, with_cues, without_unread_cues};
 use super::{Experiment, Half};
 use crate::data::scores::mean;
 use crate::data::{Dataset, Reading, Sample, SampleId, Scores, each_in_parallel};
-use crate::dsl::{Heap, Kind, Name, Pattern, Program, Type, Word};
+use crate::dsl::Program;
 use crate::report::table::aligned;
-use crate::search::{Calls, F, Holder, Problem, Scoring, Simulator, Space, State};
+use crate::search::{Calls, Problem, Scoring, Simulator, Space};
 use crate::segment::{
     CompiledRule, MergeRule, Metric, PreparedCase, RULE_LIMITS, Scratch, Settings, Trial,
 };
@@ -23,9 +24,8 @@ use crate::{Error, Result};
 /// The most memory for the prepared cases, and the most for the images and their truth.
 const MOST_BYTES: usize = 8 << 30;
 const CASE_BYTES_A_PIXEL: usize = 70;
-/// The images on which a rule's calls are recorded, and the calls that are kept of each kind.
+/// The images on which a rule's calls are recorded.
 const WATCHED_IMAGES: usize = 3;
-const CALLS_OF_A_KIND: usize = 4;
 
 thread_local! {
     static SCRATCH: RefCell<Scratch> = RefCell::default();
@@ -184,9 +184,6 @@ impl Rules {
     }
 }
 
-/// The parameters of a rule before its cues.
-const POSITIONAL: usize = 7;
-
 pub(crate) fn prepare(sample: &Sample, settings: &Settings) -> PreparedCase {
     PreparedCase::new(&sample.image, &sample.truth, settings)
         .expect("the images were read for these settings")
@@ -230,50 +227,6 @@ fn case_count(keys: &Images, train: &[Sample]) -> Result<usize, String> {
     Ok(if keys.copies == 0 { train.len() } else { keys.copies })
 }
 
-pub(crate) fn without_unread_cues(mut program: Program) -> Program {
-    let Some(f) = program.function_mut(*F).filter(|f| f.signature.params.len() > POSITIONAL) else {
-        return program;
-    };
-    let is_read = |cue: &Pattern| {
-        f.body.walk().any(|node| Some(&node.kind) == cue.name.map(Kind::Var).as_ref())
-    };
-    let cues: Vec<_> = f.signature.params.drain(POSITIONAL..).filter(is_read).collect();
-    f.signature.params.extend(cues);
-    program
-}
-
-/// Adds the parameters for these cues, where the rule lacks them.
-fn with_cues(mut program: Program, cues: &[String]) -> Program {
-    let params = &mut program.function_mut(*F).expect("rules have `f`").signature.params;
-    for cue in cues {
-        let suffixes = if cue.starts_with("Image") { &[""][..] } else { &["A", "B"] };
-        for name in suffixes.iter().map(|suffix| Name::new(&format!("{cue}{suffix}"))) {
-            if params.iter().all(|param| param.name != Some(name)) {
-                params.push(Pattern::var(name, Type::real()));
-            }
-        }
-    }
-    program
-}
-
-/// The state per component and the state per image.
-fn states(rule: &Program) -> Vec<State> {
-    let [join, keep] =
-        ["join", "keep"].map(|name| rule.constructor(Name::new(name)).expect("rules have both").1);
-    vec![
-        State {
-            params: vec![(2, "ExtraA"), (4, "ExtraB")],
-            holders: vec![Holder { tag: join, field: Some(0) }],
-            start: Name::new("startThreshold"),
-        },
-        State {
-            params: vec![(6, "Memory")],
-            holders: vec![Holder { tag: join, field: Some(1) }, Holder { tag: keep, field: None }],
-            start: Name::new("startConstant"),
-        },
-    ]
-}
-
 impl Problem for Rules {
     fn space(&self) -> &Space {
         &self.space
@@ -306,54 +259,10 @@ impl Simulator for Rules {
         })
     }
 
-    /// Nearly all calls join a lone pixel to its neighbour, while the few between large components
-    /// decide the result. So this keeps a few calls of each verdict and each order of sizes.
     fn record(&self, program: &Program) -> Calls {
-        let Ok(rule) = CompiledRule::new(program) else { return Calls::default() };
-        let types = program.function(*F).expect("rules have `f`").signature.param_types();
-        let size_b = 2 + types[2].parts().filter(|part| !part.is_tuple()).count();
-        let mut kinds: BTreeMap<_, (usize, Vec<Vec<Word>>)> = BTreeMap::new();
-        let rng = &mut ChaCha8Rng::seed_from_u64(0);
-        let mut turn = 0u32;
-        let mut visit = |args: &[Word], joined: bool| {
-            let [a, b] =
-                [args[1], args[size_b]].map(|size| (size.to_real() as u32).max(1).ilog2() / 2);
-            // Calls with a tiny component are so many that a share of them will do.
-            turn += 1;
-            if a.min(b) > 0 || turn.is_multiple_of(16) {
-                let (seen, kept) = kinds.entry((joined, a.min(b), a.max(b) / 2)).or_default();
-                *seen += 1;
-                if kept.len() < CALLS_OF_A_KIND {
-                    kept.push(args.to_vec());
-                } else if let Some(old) = kept.get_mut(rng.random_range(0..*seen)) {
-                    old.copy_from_slice(args);
-                }
-            }
-        };
-        for case in &self.watched {
-            // The calls before a failure are as good as any.
-            let _ = SCRATCH.with_borrow_mut(|scratch| {
-                case.record(&rule, self.settings.scale, scratch, &mut visit)
-            });
-        }
-        let mut calls = Calls::default();
-        for flat in kinds.into_values().flat_map(|kind| kind.1) {
-            let words = &mut flat.into_iter();
-            calls
-                .args
-                .push(types.iter().map(|&ty| unflatten(ty, words, &mut calls.heap)).collect());
-        }
-        calls
+        SCRATCH
+            .with_borrow_mut(|scratch| record(program, &self.watched, self.settings.scale, scratch))
     }
-}
-
-fn unflatten(ty: Type, words: &mut impl Iterator<Item = Word>, heap: &mut Heap) -> Word {
-    if !ty.is_tuple() {
-        return words.next().expect("there is a word for each number");
-    }
-    let fields: Vec<_> =
-        ty.components().into_iter().map(|field| unflatten(field, words, heap)).collect();
-    heap.alloc(Word::header(0, ty.components()), &fields)
 }
 
 impl Experiment for Rules {
@@ -383,6 +292,15 @@ impl Experiment for Rules {
 
     fn images(&self, half: Half) -> Vec<SampleId> {
         self.samples(half).iter().map(|sample| sample.id.clone()).collect()
+    }
+
+    fn colors(&self) -> Option<u32> {
+        self.settings.color.then(|| {
+            let mut checksum = crc32fast::Hasher::new();
+            let planes = self.halves.iter().flatten().flat_map(|sample| &sample.image.planes);
+            planes.for_each(|plane| checksum.update(bytemuck::cast_slice(plane)));
+            checksum.finalize()
+        })
     }
 
     fn describe(&self) -> String {

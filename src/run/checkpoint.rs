@@ -30,6 +30,7 @@ pub struct Checkpoint {
     file_checksums: Vec<u32>,
     /// The name and the checksums of each image of each half.
     images: [Vec<(String, String)>; 2],
+    colors: Option<u32>,
     inherited: Vec<(String, String)>,
     seconds: f64,
     history: Vec<StoredMilestone>,
@@ -95,6 +96,7 @@ impl Checkpoint {
             name: name.clone(),
             file_checksums: fingerprint.files.clone(),
             images: fingerprint.images.each_ref().map(|half| half.iter().map(image).collect()),
+            colors: fingerprint.colors,
             inherited: inherited.iter().map(image).collect(),
             seconds: *seconds,
             history: history.0.iter().map(milestone).collect(),
@@ -139,7 +141,7 @@ impl Checkpoint {
         };
         Ok(State {
             name: self.name,
-            fingerprint: Fingerprint { files: self.file_checksums, images },
+            fingerprint: Fingerprint { files: self.file_checksums, images, colors: self.colors },
             inherited: self.inherited.into_iter().map(image).collect(),
             seconds: self.seconds,
             history: History(self.history.into_iter().map(milestone).collect::<Result<_, _>>()?),

@@ -81,7 +81,11 @@ impl Evolution {
         let problem = problems::open(&mut spec)?;
         let mut state = State {
             name: spec.name(),
-            fingerprint: Fingerprint { files: vec![], images: Fingerprint::of_images(&*problem) },
+            fingerprint: Fingerprint {
+                files: vec![],
+                images: Fingerprint::of_images(&*problem),
+                colors: problem.colors(),
+            },
             inherited: inherited(&spec, &*problem)?,
             seconds: 0.0,
             history: History::default(),

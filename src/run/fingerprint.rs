@@ -14,6 +14,7 @@ pub struct Fingerprint {
     pub files: Vec<u32>,
     /// The training images and the test images.
     pub images: [Vec<SampleId>; 2],
+    pub colors: Option<u32>,
 }
 
 impl Fingerprint {
@@ -57,6 +58,9 @@ impl Fingerprint {
             None => Some(format!("`{name}` is new")),
             Some(old) => (old != checksums).then(|| format!("`{name}` or its truth has changed")),
         }));
+        if changes.is_empty() && problem.colors() != self.colors {
+            changes.push("a colour image has changed".into());
+        }
         let Some(first) = changes.first() else { return Ok(()) };
         let more = match changes.len() {
             1 => String::new(),

@@ -48,6 +48,8 @@ impl MergeRule {
     pub const BUILT_IN: &[(&str, &str)] = &[
         ("fh", include_str!("../../specs/rules/fh.sml")),
         ("fh-adate", include_str!("../../specs/rules/fh-adate.sml")),
+        ("evolved", include_str!("../../runs/evolved/best.sml")),
+        ("evolved-cues", include_str!("../../runs/evolved-cues/best.sml")),
     ];
 
     /// Checks the program and the settings, and compiles the rule.

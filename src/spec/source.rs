@@ -11,6 +11,12 @@ use crate::method::{BEST_PROGRAM, SUMMARY};
 use crate::segment::MergeRule;
 use crate::{Error, Result};
 
+/// The summaries of the runs that gave built-in rules.
+const SHIPPED: [(&str, &str); 2] = [
+    ("evolved", include_str!("../../runs/evolved/summary.json")),
+    ("evolved-cues", include_str!("../../runs/evolved-cues/summary.json")),
+];
+
 /// A file's text, with the path to name in an error.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Source {
@@ -23,6 +29,8 @@ pub struct Source {
 pub struct Origin {
     /// The folder of the run that evolved it.
     pub run: Option<PathBuf>,
+    /// For a shipped rule, the summary of its run.
+    shipped: Option<&'static str>,
     /// What no output may replace.
     pub files: Vec<PathBuf>,
 }
@@ -34,8 +42,11 @@ impl Origin {
         struct Record {
             trained_on: Vec<SampleId>,
         }
-        let Some(run) = &self.run else { return Ok(vec![]) };
-        let summary = Source::read(&run.join(SUMMARY))?;
+        let summary = match (&self.run, self.shipped) {
+            (Some(run), _) => Source::read(&run.join(SUMMARY))?,
+            (None, Some(text)) => Source { path: SUMMARY.into(), text: text.into() },
+            (None, None) => return Ok(vec![]),
+        };
         let record: Record =
             serde_json::from_str(&summary.text).map_err(|cause| summary.error(cause))?;
         Ok(record.trained_on)
@@ -46,7 +57,7 @@ impl Origin {
         let checkpoints = entries.filter(|path| path.extension().is_some_and(|end| end == "bin"));
         let named = [BEST_PROGRAM, SUMMARY, super::SPEC_FILE, "start.sml"];
         let files = named.into_iter().map(|name| folder.join(name)).chain(checkpoints).collect();
-        Self { run: Some(folder.into()), files }
+        Self { run: Some(folder.into()), shipped: None, files }
     }
 }
 
@@ -63,7 +74,11 @@ impl Source {
     /// Like [`Self::program`], with where it came from. A built-in name comes first.
     pub fn locate(name: &Path) -> Result<(Self, Origin)> {
         if let Some((_, text)) = MergeRule::BUILT_IN.iter().find(|rule| Path::new(rule.0) == name) {
-            return Ok((Self { path: name.into(), text: (*text).into() }, Origin::default()));
+            let shipped = SHIPPED.iter().find(|run| Path::new(run.0) == name).map(|run| run.1);
+            return Ok((
+                Self { path: name.into(), text: (*text).into() },
+                Origin { shipped, ..Origin::default() },
+            ));
         }
         if let Some((folder, id)) = split_id(name) {
             let catalog = Catalog::open(folder)?;
@@ -83,7 +98,7 @@ impl Source {
         let is_winner = path.ends_with(BEST_PROGRAM) && path.with_file_name(SUMMARY).exists();
         let origin = match name.is_dir() || is_winner {
             true => Origin::of_run(folder_of(&path)),
-            false => Origin { run: None, files: vec![path.clone()] },
+            false => Origin { files: vec![path.clone()], ..Origin::default() },
         };
         Ok((Self::read(&path)?, origin))
     }
