@@ -79,7 +79,7 @@ mod ranks {
             assert_eq!(open(&dir, "run").summary.stop, Some(Stop::Interrupted));
 
             succeed(&dir, 4, "resume run --threads 1 --time 200ms");
-            let evaluations = open(&dir, "run").search.evaluations + 500;
+            let evaluations = open(&dir, "run").search.evaluations + 2000;
             dir.run(&format!("resume run --evaluations {evaluations}"));
             dir.run(&format!("evolve {spec} --evaluations {evaluations} --out whole"));
             assert_same_result(&dir, ["run", "whole"]);

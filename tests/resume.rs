@@ -39,7 +39,7 @@ fn kill_twenty_times(spec: &str) -> Run {
     for kill in 0..20 {
         // Every fourth kill does not wait for a round, so it may land while the run is taken up.
         if kill % 4 != 3 {
-            running.wait_past(&dir, "run", rounds + 1);
+            running.wait_past(&dir, "run", rounds + 3);
         }
         std::thread::sleep(Duration::from_micros(rng.random_range(0..15_000)));
         assert_eq!(running.signal("KILL").status.signal(), Some(9));
@@ -220,7 +220,7 @@ fn a_changed_colour_image_beside_an_unchanged_grey_one_is_refused() {
 #[test]
 fn moved_data_and_a_moved_run_are_found_again() {
     let dir = small_fh();
-    dir.run("evolve fh.toml --evaluations 200 --out old");
+    dir.run("evolve fh.toml --evaluations 3000 --out old");
     fs::rename(dir.path("old"), dir.path("run")).unwrap();
     fs::rename(dir.path("data"), dir.path("moved")).unwrap();
     assert_refused(&dir, "", &["data", "--data"]);
