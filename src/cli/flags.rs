@@ -32,7 +32,7 @@ pub struct SpecFlags {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(..=MAX_TOML_INTEGER))]
     seed: Option<u64>,
     /// Multiplies the size of a round, to keep many cores busy; changes the result
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=4096))]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=evoseg::spec::MAX_BREADTH))]
     breadth: Option<u64>,
     #[command(flatten)]
     data: DataFlags,

@@ -249,10 +249,7 @@ impl Evolution {
             tracing::debug!("program {id} leads after {evaluations} candidates");
             history.push(Milestone { id: *id, evaluations, seconds, program: program.clone() });
         }
-        let cases = match self.problem.scoring() {
-            Scoring::Outputs(grader) => grader.inputs().args.len(),
-            Scoring::Simulation(simulator) => simulator.cases(),
-        };
+        let cases = self.problem.scoring().cases();
         let by_time = self.budget.time.map_or(0.0, |time| seconds / time.as_secs_f64());
         let by_count = self.budget.evaluations.map_or(0.0, |most| evaluations as f64 / most as f64);
         let spent = by_time.max(by_count).min(1.0);

@@ -27,6 +27,15 @@ pub enum Scoring<'a> {
     Simulation(&'a dyn Simulator),
 }
 
+impl Scoring<'_> {
+    pub fn cases(self) -> usize {
+        match self {
+            Self::Outputs(grader) => grader.inputs().args.len(),
+            Self::Simulation(simulator) => simulator.cases(),
+        }
+    }
+}
+
 /// Judges what `f` returns on each training input.
 pub trait Grader: Sync {
     fn inputs(&self) -> &Calls;

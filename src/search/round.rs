@@ -237,15 +237,12 @@ impl Search {
         // New constants leave the structure as it was, so its search goes on where it stood.
         let heir = parent.filter(|_| form == [Transformation::Tuning]).map(|p| (p.stream, p.spent));
         let (stream, spent) = heir.unwrap_or((mix(self.strategy.seed, id), 0));
-        let cases = match scoring {
-            Scoring::Outputs(grader) => grader.inputs().args.len(),
-            Scoring::Simulation(simulator) => simulator.cases(),
-        };
+
         let birth = Birth {
             program: program.clone(),
             parent: parent.map(|parent| parent.id),
             steps: steps.to_vec(),
-            score: standing.mean_score(cases),
+            score: standing.mean_score(scoring.cases()),
             evaluations: self.evaluations,
         };
         self.lineage.0.insert(id, birth);

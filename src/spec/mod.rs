@@ -15,7 +15,7 @@ use crate::{Error, Result};
 /// What a spec is called in a run folder.
 pub const SPEC_FILE: &str = "spec.toml";
 
-const MAX_BREADTH: u64 = 4096;
+pub const MAX_BREADTH: u64 = 4096;
 const MAX_COPIES: usize = 100_000;
 
 macro_rules! built_in {
