@@ -105,7 +105,9 @@ impl<'a> Scorer<'a> {
             Subject::Images(rules, metric) => (rules, *metric),
             Subject::Cases(examples) => {
                 let outputs = |program, half| {
-                    Vec::from_iter(examples.show(program, half).into_iter().map(|case| case.output))
+                    // A long output is cut short, so its text alone does not tell that it is right.
+                    let cases = examples.show(program, half).into_iter();
+                    Vec::from_iter(cases.map(|case| (case.output, case.right)))
                 };
                 let wanted = HALVES.map(|half| (half, outputs(program, half)));
                 let is_alike =
