@@ -1,4 +1,4 @@
-//! How fast merge rules are scored, run and searched on the training images, on one thread.
+//! How fast merge rules are scored, run and searched on the training images.
 //!
 //! `EVOSEG_DATA` names the folder that holds `weizmann/`. Without it the images are generated.
 
@@ -28,13 +28,10 @@ fn main() -> Result<()> {
         None => Dataset::generated(),
     };
     let samples = data.load(&data.split(&SplitRule::default())?.train, Reading::default())?;
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build().expect("a thread starts");
-    pool.install(|| {
-        let rules = rules()?;
-        let plain_loop = scoring(&samples, &rules)?;
-        segmenting(&samples, &rules);
-        searching(folder, plain_loop)
-    })
+    let rules = rules()?;
+    let plain_loop = pool(1).install(|| scoring(&samples, &rules))?;
+    pool(1).install(|| segmenting(&samples, &rules));
+    searching(folder, plain_loop)
 }
 
 /// The built-in rules, and variants of `fh` that behave as evolved rules do.
@@ -67,7 +64,7 @@ fn scoring(samples: &[Sample], rules: &[(&str, MergeRule)]) -> Result<f64> {
     };
     let mut jobs: Vec<Job> = vec![("plain loop, native fh".into(), Box::new(plain_loop))];
     for (name, rule) in rules {
-        let trial = Trial { scale, metric: Metric::F, max_refusals: None };
+        let trial = Trial { scale, min_size, metric: Metric::F, max_refusals: None };
         let mut scratch = Scratch::default();
         let mut score = move |i: usize| cases[i].score(rule.compiled(), trial, &mut scratch);
         jobs.push((format!("fast {name}"), Box::new(move |i| score(i).expect("it runs").score)));
@@ -80,26 +77,34 @@ fn scoring(samples: &[Sample], rules: &[(&str, MergeRule)]) -> Result<f64> {
     Ok(compare("Scoring", "mean F", samples.len(), jobs) * samples.len() as f64 / 1e3)
 }
 
-/// A default run of the `fh` spec, with its reading, preparing and tuning.
+/// Default runs of the `fh` spec, with their reading, preparing and tuning: one for a fixed time
+/// on one thread, and then the same rounds on two.
 fn searching(data: Option<PathBuf>, plain_loop: f64) -> Result<()> {
-    let (start, mut spec) = (Instant::now(), Spec::load(Path::new("fh"))?);
+    let mut spec = Spec::load(Path::new("fh"))?;
     spec.keys.images.as_mut().expect("the spec has images").data = data;
-    let (mut problem, mut search) =
-        (problems::open(&mut spec)?, Search::new(spec.keys.search.strategy()));
-    while start.elapsed() < SEARCH_TIME {
-        search.round(&mut *problem, &Threads(|| false));
-    }
-    let (Search { evaluations, screened, .. }, seconds) = (search, start.elapsed().as_secs_f64());
-    let rate = evaluations as f64 / seconds;
-    println!(
-        "Searching: {evaluations} candidates in {seconds:.0} s, {screened} decided on recorded calls alone"
-    );
-    println!(
-        "{rate:.0} a second, {:.1}x the plain loop's {:.2}",
-        rate * plain_loop,
-        1.0 / plain_loop
-    );
-    Ok(())
+    let run = |goes_on: &dyn Fn(&Search, Duration) -> bool| -> Result<_> {
+        let (start, mut spec) = (Instant::now(), spec.clone());
+        let mut problem = problems::open(&mut spec)?;
+        let mut search = Search::new(spec.keys.search.strategy());
+        while goes_on(&search, start.elapsed()) {
+            search.round(&mut *problem, &Threads(|| false));
+        }
+        let rate = search.evaluations as f64 / start.elapsed().as_secs_f64();
+        println!(
+            "Searching on {} threads: {} candidates, {rate:.0} a second, {:.1}x the plain loop's {:.2}",
+            rayon::current_num_threads(),
+            search.evaluations,
+            rate * plain_loop,
+            1.0 / plain_loop
+        );
+        Ok(search.rounds)
+    };
+    let rounds = pool(1).install(|| run(&|_, time| time < SEARCH_TIME))?;
+    pool(2).install(|| run(&|search, _| search.rounds < rounds)).map(drop)
+}
+
+fn pool(threads: usize) -> rayon::ThreadPool {
+    rayon::ThreadPoolBuilder::new().num_threads(threads).build().expect("threads start")
 }
 
 fn segmenting(samples: &[Sample], rules: &[(&str, MergeRule)]) {

@@ -35,7 +35,8 @@ fn bench_gives_the_scores_in_the_summary() {
     let dir = small_fh();
     let printed = dir.run("evolve fh.toml --evaluations 1000 --fold 1 --scale 3000 --out run");
     let summary = summary(&dir, "run");
-    let tuned = format!("fh --min-size 4 --scale {}", summary["tuned_start"]["scale"]);
+    let [sigma, scale] = ["sigma", "scale"].map(|key| &summary["tuned_start"][key]);
+    let tuned = format!("fh --min-size 4 --sigma {sigma} --scale {scale}");
     let methods = [
         ("best", "run/best.sml"),
         ("start", "fh --min-size 4 --scale 3000"),
@@ -64,6 +65,28 @@ fn the_test_half_steers_nothing() {
     dir.run("evolve fh.toml --evaluations 1500 --out after");
     assert_same_result(&dir, ["before", "after"]);
     assert_ne!(summary(&dir, "before")["best"]["test"], summary(&dir, "after")["best"]["test"]);
+}
+
+#[test]
+fn a_fresh_start_neither_loses_the_winner_nor_descends_from_it() {
+    let dir = small_fh();
+    dir.run("evolve fh.toml --evaluations 52000 --out run");
+    let search = open(&dir, "run").search;
+    let (resting, fresh): (Vec<_>, Vec<_>) = search.members.iter().partition(|member| member.rests);
+    let is_old = |id: u64| id != 0 && search.lineage.0[&id].evaluations < 50_000;
+    assert!(!resting.is_empty() && fresh.iter().any(|member| member.id != 0));
+    let mut ancestors = fresh.iter().flat_map(|member| search.lineage.ancestry(member.id));
+    assert!(ancestors.all(|(id, birth)| id == 0 || birth.evaluations > 48_000));
+    assert!(resting.iter().any(|member| is_old(member.id)));
+}
+
+#[test]
+fn the_score_flag_chooses_what_is_reported() {
+    let dir = small_fh();
+    dir.run("evolve fh.toml --score rand-error --evaluations 500 --out run");
+    let (summary, bench) = (summary(&dir, "run"), dir.json("bench run --data data --json"));
+    assert_eq!(summary["best"]["test"], bench["methods"][0]["mean"]["rand_error"]);
+    assert_mentions(dir.refusal("evolve sort --score f"), &["has no images"]);
 }
 
 #[test]

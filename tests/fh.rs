@@ -64,7 +64,7 @@ fn a_rule_that_computes_nan_has_one_finite_score() {
     let rule = MergeRule::parse(&format!("{SIGNATURE} {body}")).unwrap();
     let sample = Dataset::generated().sample(0, Reading::default()).unwrap();
     let case = PreparedCase::new(&sample.image, &sample.truth, rule.settings()).unwrap();
-    let trial = Trial { scale: 1000.0, metric: Metric::F, max_refusals: None };
+    let trial = Trial { scale: 1000.0, min_size: 20, metric: Metric::F, max_refusals: None };
     let expected = Scores::of(&rule.segment(&sample.image).unwrap(), &sample.truth).f;
     assert!(expected.is_finite());
     for rule in [rule.interpreted(), rule] {

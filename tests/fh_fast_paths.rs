@@ -104,7 +104,8 @@ fn check_scores(
     scratch: &mut Scratch,
 ) -> usize {
     let refusals = [Metric::F, Metric::RandF, Metric::RandError].map(|metric| {
-        let trial = Trial { scale: rule.settings().scale, metric, max_refusals: None };
+        let Settings { scale, min_size, .. } = *rule.settings();
+        let trial = Trial { scale, min_size, metric, max_refusals: None };
         let scored = case.score(rule.compiled(), trial, scratch).unwrap();
         assert_eq!(scored.score.to_bits(), metric.of(&expected).to_bits(), "{metric:?}\n{rule}");
         scored.refusals
@@ -183,7 +184,8 @@ fn random_rules_equal_the_interpreter_in_the_plain_loop() {
                 refusals += usize::from(!joined);
             });
         let capped = |max_refusals, scratch: &mut Scratch| {
-            let trial = Trial { scale: settings.scale, metric: Metric::F, max_refusals };
+            let Settings { scale, min_size, .. } = settings;
+            let trial = Trial { scale, min_size, metric: Metric::F, max_refusals };
             case.score(rule.compiled(), trial, scratch).err()
         };
         if let Err(stop) = recorded {

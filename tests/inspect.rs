@@ -113,7 +113,8 @@ fn each_change_is_undone_alone() {
     let dir = squares();
     let mut spec = Spec::load("fh".as_ref()).unwrap();
     let images = spec.keys.images.as_mut().unwrap();
-    (images.data, images.tuned_scale) = (Some(dir.path("data")), Some(40.0));
+    images.data = Some(dir.path("data"));
+    images.tuned = Some(evoseg::spec::Tuned { sigma: 0.5, scale: 40.0, min_size: 5 });
     let subject = Subject::open(&mut spec).unwrap();
     let edits = [("W <= ThresholdB", "W < ThresholdB"), ("W + Constant", "W + Math.sqrt Constant")];
     let edited = |edits: &[(&str, &str)]| {
@@ -126,7 +127,8 @@ fn each_change_is_undone_alone() {
         [
             ["W < ThresholdB", "W <= ThresholdB"],
             ["Math.sqrt Constant", "Constant"],
-            ["scale = 40", "scale = 1000"]
+            ["scale = 40", "scale = 1000"],
+            ["min-size = 5", "min-size = 20"]
         ]
     );
     let score = |edits| subject.score(&edited(edits), Half::Train).unwrap();

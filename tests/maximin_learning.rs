@@ -160,5 +160,7 @@ fn bad_requests_are_refused_with_the_cause() {
     }
     let resized = Sample { image: flat(3, 3), ..samples[0].clone() };
     assert!(refusal(&[resized], GREY, good).contains("another size"));
-    assert!(refusal(&[samples[0].toned(1e30, 1.0)], GREY, good).contains("not finite"));
+    let mut glaring = samples[0].clone();
+    glaring.image.planes[0].iter_mut().for_each(|value| *value *= 1e30);
+    assert!(refusal(&[glaring], GREY, good).contains("not finite"));
 }

@@ -26,7 +26,7 @@ pub use comparison::{Comparison, Difference, ImageResult, MethodResult, Summary}
 pub use protocol::{Part, Protocol};
 pub use statistics::CONFIDENCE;
 pub use tuning::Goal;
-pub(crate) use tuning::best_scale;
+pub(crate) use tuning::{best_scale, refine_scale};
 
 use crate::data::{Dataset, Reading, Sample, Scores, Split, in_parallel};
 use crate::method::{Method, Overrides};

@@ -59,19 +59,34 @@ pub(super) fn tune_scale(
 
 /// The scale with the greatest merit. A rule's `own` wins a tie.
 pub(crate) fn best_scale(own: f64, mut merit: impl FnMut(f64) -> f64) -> f64 {
-    let (mut best, mut best_merit) = (own, merit(own));
-    let grid = (false, OCTAVES.map(f64::from).collect());
-    let steps = REFINEMENTS.map(|step| (true, vec![-step, step]));
-    for (around_best, octaves) in [grid].into_iter().chain(steps) {
-        let centre = if around_best { best } else { Settings::default().scale };
-        for octave in octaves {
-            // Whole hundredths are printed in full, so that --scale reproduces the result.
-            let scale = (centre * octave.exp2() * 100.0).round() / 100.0;
-            let scale_merit = merit(scale);
-            if scale_merit > best_merit {
-                (best, best_merit) = (scale, scale_merit);
-            }
-        }
-    }
-    best
+    let grid = OCTAVES.map(|octave| Settings::default().scale * f64::from(octave).exp2());
+    let coarse = best_of((own, merit(own)), grid, &mut merit);
+    refined(coarse, merit)
+}
+
+/// The same, among the scales near `own`.
+pub(crate) fn refine_scale(own: f64, mut merit: impl FnMut(f64) -> f64) -> f64 {
+    refined((rounded(own), merit(rounded(own))), merit)
+}
+
+fn refined(start: (f64, f64), mut merit: impl FnMut(f64) -> f64) -> f64 {
+    let step = |best: (f64, f64), step: f64| {
+        best_of(best, [-step, step].map(|octave| best.0 * octave.exp2()), &mut merit)
+    };
+    REFINEMENTS.into_iter().fold(start, step).0
+}
+
+/// The best scale with its merit. The `incumbent` wins a tie.
+fn best_of(
+    incumbent: (f64, f64),
+    scales: impl IntoIterator<Item = f64>,
+    mut merit: impl FnMut(f64) -> f64,
+) -> (f64, f64) {
+    let tried = scales.into_iter().map(rounded).map(|scale| (scale, merit(scale)));
+    tried.fold(incumbent, |best, next| if next.1 > best.1 { next } else { best })
+}
+
+/// Whole hundredths are printed in full, so that `--scale` reproduces a result.
+fn rounded(scale: f64) -> f64 {
+    (scale * 100.0).round() / 100.0
 }

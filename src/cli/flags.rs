@@ -34,6 +34,9 @@ pub struct SpecFlags {
     /// Multiplies the size of a round, to keep many cores busy; changes the result
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=evoseg::spec::MAX_BREADTH))]
     breadth: Option<u64>,
+    /// The score that a merge rule is evolved for [default: the spec's, or f]
+    #[arg(long)]
+    score: Option<evoseg::segment::Metric>,
     #[command(flatten)]
     data: DataFlags,
     #[command(flatten)]
@@ -54,7 +57,11 @@ impl SpecFlags {
 
         let (data, split, settings) = (&self.data, self.halves.rule(), self.settings.overrides());
         let Some(keys) = &mut spec.keys.images else {
-            if data.data.is_some() || split.is_some() || settings != Overrides::default() {
+            if data.data.is_some()
+                || self.score.is_some()
+                || split.is_some()
+                || settings != Overrides::default()
+            {
                 return Err(spec
                     .source
                     .error("has no images, so the flags for images have no use"));
@@ -69,6 +76,7 @@ impl SpecFlags {
         if let Some(SplitRule { fold, train }) = split {
             (keys.fold, keys.train) = (fold, train);
         }
+        keys.score = self.score.unwrap_or(keys.score);
         keys.sigma = settings.sigma.or(keys.sigma);
         keys.scale = settings.scale.or(keys.scale);
         keys.min_size = settings.min_size.or(keys.min_size);

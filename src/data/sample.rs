@@ -1,4 +1,4 @@
-//! One labelled image, and its geometric and tonal copies.
+//! One labelled image, and its geometric copies.
 
 use serde::{Deserialize, Serialize};
 
@@ -89,15 +89,6 @@ impl Sample {
             }
         }
         copy.if_any_object()
-    }
-
-    /// Maps each value `v`, as a share of white, to `gain * v^gamma`. Nothing is clipped.
-    pub fn toned(&self, gain: f32, gamma: f32) -> Self {
-        let mut copy = self.clone();
-        for value in copy.image.planes.iter_mut().flatten() {
-            *value = (255.0 * gain * (value.abs() / 255.0).powf(gamma)).copysign(*value);
-        }
-        copy
     }
 
     /// A copy whose pixel (x, y) is this one's pixel `source(x, y)`, with the objects renumbered.

@@ -10,6 +10,7 @@ use super::subject::{Scorer, Subject};
 use crate::Result;
 use crate::dsl::{Expr, Kind, Program};
 use crate::run::HalfScores;
+use crate::segment::Settings;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Ablation {
@@ -35,12 +36,22 @@ pub fn ablations(scorer: &Scorer, start: &Program, program: &Program) -> Result<
         }
     }
     let mut scores = scorer.scores(&programs)?;
-    if let Subject::Images(rules, _) = scorer.subject
-        && let (given, tuned) = (rules.start().settings().scale, rules.settings().scale)
-        && given != tuned
-    {
-        texts.push((format!("scale = {tuned}"), format!("scale = {given}")));
-        scores.push(scorer.scores_at(Some(given), &programs[..1])?[0]);
+    if let Subject::Images(rules, _) = scorer.subject {
+        let (given, tuned) = (*rules.start().settings(), rules.settings());
+        let settings = [
+            ("sigma", tuned.sigma, given.sigma, Settings { sigma: given.sigma, ..tuned }),
+            ("scale", tuned.scale, given.scale, Settings { scale: given.scale, ..tuned }),
+            (
+                "min-size",
+                tuned.min_size as f64,
+                given.min_size as f64,
+                Settings { min_size: given.min_size, ..tuned },
+            ),
+        ];
+        for (name, new, old, undone) in settings.into_iter().filter(|row| row.3 != tuned) {
+            texts.push((format!("{name} = {new}"), format!("{name} = {old}")));
+            scores.push(scorer.scores_at(Some(undone), &programs[..1])?[0]);
+        }
     }
     let (own, sign) = (scores[0], if scorer.subject.lower_is_better() { -1.0 } else { 1.0 });
     let row = |((change, undone), &scores): ((String, String), &HalfScores)| {

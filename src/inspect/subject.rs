@@ -10,7 +10,7 @@ use crate::data::{Sample, each_in_parallel};
 use crate::dsl::Program;
 use crate::problems::{Examples, Experiment, Half, Rules, prepare};
 use crate::run::{HalfScores, Run};
-use crate::segment::{CompiledRule, Metric, Scratch, Trial};
+use crate::segment::{CompiledRule, Metric, Scratch, Settings, Trial};
 use crate::spec::Spec;
 
 pub const HALVES: [Half; 2] = [Half::Train, Half::Test];
@@ -73,10 +73,10 @@ impl<'a> Scorer<'a> {
         self.scores_at(None, programs)
     }
 
-    /// The scores with another `scale` than the run's.
+    /// The scores with other settings than the run's.
     pub(super) fn scores_at(
         &self,
-        scale: Option<f64>,
+        settings: Option<Settings>,
         programs: &[Program],
     ) -> Result<Vec<HalfScores>> {
         let Subject::Images(rules, metric) = self.subject else {
@@ -86,7 +86,7 @@ impl<'a> Scorer<'a> {
             }));
         };
         let compiled = programs.iter().map(CompiledRule::new).collect::<Result<Vec<_>>>()?;
-        let by_image = self.on_images(rules, *metric, scale, |score| {
+        let by_image = self.on_images(rules, *metric, settings, |score| {
             compiled.iter().map(score).collect::<Vec<_>>()
         });
         let of_half = |index: usize, half: Half| {
@@ -134,11 +134,12 @@ impl<'a> Scorer<'a> {
         &self,
         rules: &Rules,
         metric: Metric,
-        scale: Option<f64>,
+        settings: Option<Settings>,
         work: impl Fn(&mut dyn FnMut(&CompiledRule) -> f64) -> T + Sync,
     ) -> Vec<T> {
-        let (settings, worst) = (rules.settings(), f64::from(rules.lower_is_better()));
-        let trial = Trial { scale: scale.unwrap_or(settings.scale), metric, max_refusals: None };
+        let settings @ Settings { scale, min_size, .. } = settings.unwrap_or(rules.settings());
+        let trial = Trial { scale, min_size, metric, max_refusals: None };
+        let worst = f64::from(rules.lower_is_better());
         each_in_parallel(&self.samples, |(_, sample)| {
             let (case, scratch) = (prepare(sample, &settings), &mut Scratch::default());
             work(&mut |rule| case.score(rule, trial, scratch).map_or(worst, |done| done.score))

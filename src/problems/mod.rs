@@ -8,6 +8,7 @@ mod recording;
 mod rules;
 mod signature;
 mod table;
+mod tuning;
 
 use std::sync::Arc;
 

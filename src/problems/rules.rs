@@ -6,24 +6,27 @@ use std::sync::OnceLock;
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
-use super::copies::{MOST_PIXELS, copy, window};
+use super::copies::{MOST_PIXELS, USUAL_PIXELS, altered, rough, turn, window};
 use super::recording::record;
 use super::signature::{states, with_cues, without_unread_cues};
+use super::tuning::{Free, tune};
 use super::{Experiment, Half};
 use crate::data::scores::mean;
 use crate::data::{Dataset, Reading, Sample, SampleId, Scores, each_in_parallel};
 use crate::dsl::Program;
 use crate::report::table::aligned;
-use crate::search::{Calls, Problem, Scoring, Simulator, Space};
+use crate::search::{Calls, Detail, Problem, Scoring, Simulator, Space};
 use crate::segment::{
     CompiledRule, MergeRule, Metric, PreparedCase, RULE_LIMITS, Scratch, Settings, Trial,
 };
-use crate::spec::{Images, Spec};
+use crate::spec::{Images, Spec, Tuned};
 use crate::{Error, Result};
 
 /// The most memory for the prepared cases, and the most for the images and their truth.
 const MOST_BYTES: usize = 8 << 30;
-const CASE_BYTES_A_PIXEL: usize = 70;
+const CASE_BYTES_A_PIXEL: usize = 90;
+/// The settings are tuned on this many cases of the usual size.
+const TUNING_CASES: usize = 50;
 /// The images on which a rule's calls are recorded.
 const WATCHED_IMAGES: usize = 3;
 
@@ -35,37 +38,42 @@ pub struct Rules {
     space: Space,
     /// The starting rule with the settings that the user gave.
     start: MergeRule,
-    /// The settings of evolved rules, which may have a tuned scale.
+    /// The settings of evolved rules, which may be tuned.
     settings: Settings,
     metric: Metric,
     halves: [Vec<Sample>; 2],
-    /// Whether cases are altered copies, and the seed of the alterations.
-    copies: Option<u64>,
+    /// Whether cases are altered copies.
+    alters: bool,
+    seed: u64,
     sample: u64,
-    /// Each is prepared when it is first needed, by whichever thread needs it.
-    cases: Vec<OnceLock<Case>>,
-    watched: Vec<PreparedCase>,
+    /// In each detail. Each is prepared when it is first needed, by whichever thread needs it.
+    cases: Vec<[OnceLock<Case>; 3]>,
+    watched: OnceLock<Vec<PreparedCase>>,
 }
 
 struct Case {
     prepared: PreparedCase,
+    /// How wide its pixels are in the image that it was shrunk from.
+    pitch: f64,
     /// A rule that refuses more edges than this is hopeless, and slow to score.
     most_refusals: OnceLock<usize>,
 }
 
 impl Rules {
-    /// Reads the images. If the spec asks for a tuned scale and has none yet, it gets one.
+    /// Reads the images. If the spec asks for tuned settings and has none yet, it gets them.
     pub fn open(spec: &mut Spec) -> Result<Self> {
         let mut rules = Self::untuned(spec)?;
         let keys = spec.keys.images.as_mut().expect("`untuned` checks this");
-        if keys.tune_scale {
-            rules.settings.scale = *keys.tuned_scale.get_or_insert_with(|| rules.best_scale());
+        if keys.tune {
+            let free = Free { sigma: keys.sigma.is_none(), min_size: keys.min_size.is_none() };
+            let tuned = keys.tuned.get_or_insert_with(|| Tuned::of(rules.best_settings(free)));
+            rules.settings = tuned.applied_to(rules.settings);
             rules.settings.validate()?;
         }
         Ok(rules)
     }
 
-    /// Reads and checks everything, but leaves the scale as it is given.
+    /// Reads and checks everything, but leaves the settings as they are given.
     pub fn untuned(spec: &Spec) -> Result<Self> {
         let keys = spec.keys.images.as_ref().ok_or_else(|| spec.source.error("has no [images]"))?;
         let given =
@@ -96,9 +104,6 @@ impl Rules {
         settings.white = reading.white;
         let halves = [load(&data, &split.train, reading)?, load(&data, &split.test, reading)?];
 
-        let rng = &mut ChaCha8Rng::seed_from_u64(spec.keys.search.seed);
-        let watched = halves[0].iter().step_by(halves[0].len().div_ceil(WATCHED_IMAGES));
-        let watched = watched.map(|sample| prepare(&window(sample, rng), &settings)).collect();
         let cases = case_count(keys, &halves[0]).map_err(|cause| spec.source.error(cause))?;
         Ok(Self {
             space,
@@ -106,10 +111,11 @@ impl Rules {
             settings,
             metric: keys.score,
             halves,
-            copies: (keys.copies > 0).then_some(spec.keys.search.seed),
+            alters: keys.copies > 0,
+            seed: spec.keys.search.seed,
             sample: 0,
-            cases: (0..cases).map(|_| OnceLock::new()).collect(),
-            watched,
+            cases: (0..cases).map(|_| Default::default()).collect(),
+            watched: OnceLock::new(),
         })
     }
 
@@ -142,46 +148,69 @@ impl Rules {
         (!scores.is_empty()).then(|| mean(&scores, |&score| score))
     }
 
-    fn case(&self, index: usize) -> &Case {
-        // Preparing uses rayon. A thread that waited for it there could take up a job that needs
-        // this same case, so two threads may rather both prepare it.
-        if self.cases[index].get().is_none() {
-            let prepared = match self.copies {
-                Some(seed) => {
-                    prepare(&copy(&self.halves[0], seed, self.sample, index), &self.settings)
-                }
-                None => prepare(&self.halves[0][index], &self.settings),
-            };
-            self.cases[index].get_or_init(|| Case { prepared, most_refusals: OnceLock::new() });
-        }
-        self.cases[index].get().expect("prepared above")
+    fn new_case(&self, index: usize, detail: Detail, settings: Settings) -> Case {
+        let (original, mut rng) = turn(&self.halves[0], self.seed, self.sample, index);
+        // A rough copy is another copy, so that luck on it is no luck on the exact one.
+        rng.set_word_pos((detail as u128) << 32);
+        let rng = &mut rng;
+        let whole = match detail {
+            Detail::Exact if !self.alters => original.clone(),
+            Detail::Exact => window(original, MOST_PIXELS, rng),
+            _ => window(original, USUAL_PIXELS, rng),
+        };
+        let (copy, pitch) = match detail {
+            Detail::Coarse => rough(whole, 4.0, rng),
+            Detail::Half => rough(whole, 2.0, rng),
+            Detail::Exact => (whole, 1.0),
+        };
+        let copy = if self.alters { altered(copy, rng) } else { copy };
+        // A little smoothing has to stay, or weights would tie.
+        let sigma = (settings.sigma / pitch).max(settings.sigma.min(0.4));
+        let prepared = prepare(&copy, &Settings { sigma, ..settings }).with_pitch(pitch);
+        Case { prepared, pitch, most_refusals: OnceLock::new() }
     }
 
     /// The score from 0 (worst) to 1, and the refusals.
     fn trial(
         &self,
-        case: &PreparedCase,
+        Case { prepared, pitch, .. }: &Case,
         rule: &CompiledRule,
-        scale: f64,
+        settings: Settings,
         max_refusals: Option<usize>,
     ) -> (f64, usize) {
-        let trial = Trial { scale, metric: self.metric, max_refusals };
-        match SCRATCH.with_borrow_mut(|scratch| case.score(rule, trial, scratch)) {
+        let scale = settings.scale;
+        let min_size = (settings.min_size as f64 / (pitch * pitch)).ceil() as usize;
+        let trial = Trial { scale, min_size, metric: self.metric, max_refusals };
+        match SCRATCH.with_borrow_mut(|scratch| prepared.score(rule, trial, scratch)) {
             Ok(scored) if self.lower_is_better() => (1.0 - scored.score, scored.refusals),
             Ok(scored) => (scored.score, scored.refusals),
-            Err(_) => (0.0, case.pixels()),
+            Err(_) => (0.0, prepared.pixels()),
         }
     }
 
-    fn best_scale(&self) -> f64 {
-        let cases: Vec<_> = (0..self.cases.len().min(64)).collect();
-        crate::bench::best_scale(self.settings.scale, |scale| {
-            let score = |&index: &usize| {
-                self.trial(&self.case(index).prepared, self.start.compiled(), scale, None).0
-            };
-            mean(&each_in_parallel(&cases, score), |&score| score)
+    fn best_settings(&self, free: Free) -> Settings {
+        let indices: Vec<_> =
+            (0..worth(TUNING_CASES, &self.halves[0]).min(self.cases.len())).collect();
+        let (mut sigma, mut cases) = (None, vec![]);
+        tune(self.settings, free, |settings| {
+            if sigma.replace(settings.sigma) != sigma {
+                cases.clear();
+                cases = each_in_parallel(&indices, |&i| self.new_case(i, Detail::Exact, settings));
+            }
+            each_in_parallel(&cases, |case| {
+                self.trial(case, self.start.compiled(), settings, None).0
+            })
         })
     }
+}
+
+/// Preparing uses rayon. A thread that waited for a cell there could take up a job that needs the
+/// same cell, so two threads may rather both fill it.
+fn filled<T>(cell: &OnceLock<T>, make: impl FnOnce() -> T) -> &T {
+    cell.get().unwrap_or_else(|| {
+        let made = make();
+        cell.get_or_init(|| made)
+    })
 }
 
 pub(crate) fn prepare(sample: &Sample, settings: &Settings) -> PreparedCase {
@@ -210,13 +239,19 @@ fn load(data: &Dataset, indices: &[usize], reading: Reading) -> Result<Vec<Sampl
     Ok(samples)
 }
 
+/// How many copies hold as many pixels as `count` of the usual size, but no fewer than a fifth.
+fn worth(count: usize, train: &[Sample]) -> usize {
+    (count * USUAL_PIXELS / copy_pixels(train)).clamp(count.div_ceil(5), count)
+}
+
+fn copy_pixels(train: &[Sample]) -> usize {
+    train.iter().map(|sample| sample.truth.ids.len().min(MOST_PIXELS)).sum::<usize>() / train.len()
+}
+
 fn case_count(keys: &Images, train: &[Sample]) -> Result<usize, String> {
-    let pixels = train.iter().map(|sample| sample.truth.ids.len());
-    let total = match keys.copies {
-        0 => pixels.sum(),
-        copies => {
-            pixels.map(|pixels| pixels.min(MOST_PIXELS)).sum::<usize>() / train.len() * copies
-        }
+    let (count, total) = match worth(keys.copies, train) {
+        0 => (train.len(), train.iter().map(|sample| sample.truth.ids.len()).sum()),
+        copies => (copies, copies * copy_pixels(train)),
     };
     if total * CASE_BYTES_A_PIXEL > MOST_BYTES {
         let (needed, most) = ((total * CASE_BYTES_A_PIXEL) >> 30, MOST_BYTES >> 30);
@@ -224,7 +259,7 @@ fn case_count(keys: &Images, train: &[Sample]) -> Result<usize, String> {
             "the cases would need {needed} GiB, and the limit is {most}: set `copies` to a few hundred"
         ));
     }
-    Ok(if keys.copies == 0 { train.len() } else { keys.copies })
+    Ok(count)
 }
 
 impl Problem for Rules {
@@ -237,9 +272,9 @@ impl Problem for Rules {
     }
 
     fn resample(&mut self, sample: u64) {
-        if self.copies.is_some() && sample != self.sample {
+        if self.alters && sample != self.sample {
             self.sample = sample;
-            self.cases.iter_mut().for_each(|case| *case = OnceLock::new());
+            self.cases.iter_mut().for_each(|case| *case = Default::default());
         }
     }
 }
@@ -249,19 +284,26 @@ impl Simulator for Rules {
         self.cases.len()
     }
 
-    fn load(&self, program: &Program) -> Box<dyn FnMut(usize) -> f64 + '_> {
-        let (rule, scale) = (CompiledRule::new(program), self.settings.scale);
+    fn load(&self, program: &Program, detail: Detail) -> Box<dyn FnMut(usize) -> f64 + '_> {
+        let (rule, settings) = (CompiledRule::new(program), self.settings);
         Box::new(move |index| {
-            let Case { prepared, most_refusals } = self.case(index);
-            let usual = || self.trial(prepared, self.start.compiled(), scale, None).1;
-            let most = *most_refusals.get_or_init(|| 2 * usual() + prepared.pixels() / 8);
-            rule.as_ref().map_or(0.0, |rule| self.trial(prepared, rule, scale, Some(most)).0)
+            let cell = &self.cases[index][detail as usize];
+            let case = filled(cell, || self.new_case(index, detail, settings));
+            let usual = || self.trial(case, self.start.compiled(), settings, None).1;
+            let most = *case.most_refusals.get_or_init(|| 2 * usual() + case.prepared.pixels());
+            rule.as_ref().map_or(0.0, |rule| self.trial(case, rule, settings, Some(most)).0)
         })
     }
 
     fn record(&self, program: &Program) -> Calls {
-        SCRATCH
-            .with_borrow_mut(|scratch| record(program, &self.watched, self.settings.scale, scratch))
+        let watched = filled(&self.watched, || {
+            let (train, rng) = (&self.halves[0], &mut ChaCha8Rng::seed_from_u64(self.seed));
+            let samples = train.iter().step_by(train.len().div_ceil(WATCHED_IMAGES));
+            samples
+                .map(|sample| prepare(&window(sample, USUAL_PIXELS, rng), &self.settings))
+                .collect()
+        });
+        SCRATCH.with_borrow_mut(|scratch| record(program, watched, self.settings.scale, scratch))
     }
 }
 

@@ -36,7 +36,6 @@ pub struct Checkpoint {
     history: Vec<StoredMilestone>,
     rounds: u64,
     evaluations: u64,
-    screened: u64,
     idle_rounds: u64,
     sample: u64,
     next_id: u64,
@@ -71,6 +70,7 @@ struct StoredMember {
     scores: Vec<f64>,
     stream: u64,
     spent: u64,
+    rests: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -102,7 +102,6 @@ impl Checkpoint {
             history: history.0.iter().map(milestone).collect(),
             rounds: search.rounds,
             evaluations: search.evaluations,
-            screened: search.screened,
             idle_rounds: search.idle_rounds,
             sample: search.sample,
             next_id: search.next_id,
@@ -126,7 +125,6 @@ impl Checkpoint {
             strategy,
             rounds: self.rounds,
             evaluations: self.evaluations,
-            screened: self.screened,
             idle_rounds: self.idle_rounds,
             sample: self.sample,
             next_id: self.next_id,
@@ -190,6 +188,7 @@ impl StoredMember {
             scores: member.scores.clone(),
             stream: member.stream,
             spent: member.spent,
+            rests: member.rests,
         }
     }
 
@@ -202,6 +201,7 @@ impl StoredMember {
             scores: self.scores,
             stream: self.stream,
             spent: self.spent,
+            rests: self.rests,
             calls: OnceLock::new(),
         })
     }

@@ -73,9 +73,9 @@ impl Evolution {
         out.map(check_vacant).transpose()?;
         spec.keys.budget = allowance.apply(spec.keys.budget, 0.0);
         if let Some(images) = &mut spec.keys.images {
-            // The spec may be another run's, whose scale was tuned on other images.
-            images.tuned_scale = None;
-            let tuning = if images.tune_scale { ", and tuning the scale to them" } else { "" };
+            // The spec may be another run's, whose settings were tuned on other images.
+            images.tuned = None;
+            let tuning = if images.tune { ", and tuning the settings to them" } else { "" };
             tracing::info!("reading the images{tuning}");
         }
         let problem = problems::open(&mut spec)?;

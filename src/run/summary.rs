@@ -14,7 +14,7 @@ use crate::problems::{Experiment, Half};
 use crate::report::table::aligned;
 use crate::search::{self, Transformation, Yield};
 use crate::segment::MergeRule;
-use crate::spec::Spec;
+use crate::spec::{Spec, Tuned};
 use crate::{Error, Result};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -27,8 +27,6 @@ pub struct Summary {
     /// `None` while the run goes on, and after it was killed.
     pub stop: Option<Stop>,
     pub evaluations: u64,
-    /// The candidates that were turned down on recorded calls alone.
-    pub screened: u64,
     pub rounds: u64,
     pub seconds: f64,
     /// The name of the score, such as `F`.
@@ -52,10 +50,12 @@ pub struct HalfScores {
     pub test: Option<f64>,
 }
 
-/// The starting rule at the scale that suits the training images.
+/// The starting rule with the settings that suit the training images.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TunedStart {
+    pub sigma: f64,
     pub scale: f64,
+    pub min_size: usize,
     #[serde(flatten)]
     pub scores: HalfScores,
 }
@@ -91,8 +91,9 @@ impl Summary {
         let own = &state.fingerprint.images[Half::Train as usize];
         let inherited = state.inherited.iter().filter(|id| !own.contains(id));
         let best = Best::of(problem, 0, &problem.space().seed);
-        let tuned_start =
-            changed_scale(spec)?.map(|scale| TunedStart { scale, scores: best.scores });
+        let tuned_start = changed_settings(spec)?.map(|Tuned { sigma, scale, min_size }| {
+            TunedStart { sigma, scale, min_size, scores: best.scores }
+        });
         let start = match tuned_start {
             Some(_) => HalfScores::of(|half| problem.start_score(half)),
             None => best.scores,
@@ -103,7 +104,6 @@ impl Summary {
             seed: spec.keys.search.seed,
             stop: None,
             evaluations: 0,
-            screened: 0,
             rounds: 0,
             seconds: 0.0,
             score: problem.score_name().into(),
@@ -118,20 +118,17 @@ impl Summary {
 
     pub(super) fn update_counts(&mut self, State { search, seconds, .. }: &State) {
         self.evaluations = search.evaluations;
-        self.screened = search.screened;
         self.rounds = search.rounds;
         self.seconds = *seconds;
         self.transformations = Transformation::ALL.into_iter().zip(search.yields).collect();
     }
 }
 
-/// The tuned scale, unless it is the one that the user gave.
-fn changed_scale(spec: &Spec) -> Result<Option<f64>> {
-    let Some(keys) = spec.keys.images.as_ref().filter(|keys| keys.tune_scale) else {
-        return Ok(None);
-    };
+/// The tuned settings, unless they are those that the user gave.
+fn changed_settings(spec: &Spec) -> Result<Option<Tuned>> {
+    let Some(keys) = spec.keys.images.as_ref().filter(|keys| keys.tune) else { return Ok(None) };
     let given = keys.overrides().apply(*MergeRule::parse(&spec.program.text)?.settings())?;
-    Ok(keys.tuned_scale.filter(|&scale| scale != given.scale))
+    Ok(keys.tuned.filter(|tuned| tuned.applied_to(given) != given))
 }
 
 /// The winner's scores beside the start's, as a table.
@@ -143,7 +140,7 @@ impl fmt::Display for Summary {
         };
         let mut rows = vec![vec![self.score.clone(), "train".into(), "test".into()]];
         rows.push(row("start".into(), self.start));
-        rows.extend(self.tuned_start.map(|t| row(format!("start at scale {}", t.scale), t.scores)));
+        rows.extend(self.tuned_start.map(|t| row("tuned start".into(), t.scores)));
         rows.push(row(format!("best ({:.0} bits)", self.best.bits), self.best.scores));
         writeln!(f, "{}", aligned(&rows, 1))?;
         write!(f, "{} candidates in {:.1} s", self.evaluations, self.seconds)?;

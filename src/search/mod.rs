@@ -29,7 +29,7 @@ use evoseg_dsl::Program;
 pub use code::F;
 pub use kingdom::Standing;
 pub use lineage::{Birth, Lineage};
-pub use problem::{Calls, Grade, Grader, Judge, Problem, Scoring, Simulator};
+pub use problem::{Calls, Detail, Grade, Grader, Judge, Problem, Scoring, Simulator};
 pub use simplify::simplify;
 pub use space::{Holder, Operation, Space, SpaceError, State};
 pub use transform::Transformation;
@@ -47,7 +47,7 @@ pub struct Strategy {
 
 impl Default for Strategy {
     fn default() -> Self {
-        Self { seed: 1, breadth: 1, bit_cost: 6e-4 }
+        Self { seed: 1, breadth: 1, bit_cost: 1.2e-3 }
     }
 }
 
@@ -63,6 +63,8 @@ pub struct Member {
     pub stream: u64,
     /// The cost limit up to which it has been expanded.
     pub spent: u64,
+    /// Whether it sits out a fresh start: it can win, but is neither a parent nor a rival.
+    pub rests: bool,
     /// A cache of the calls that it makes in a simulation.
     pub calls: OnceLock<Arc<Calls>>,
 }
@@ -80,8 +82,6 @@ pub struct Search {
     pub rounds: u64,
     /// The candidates that have been run.
     pub evaluations: u64,
-    /// How many of them were turned down on recorded calls alone.
-    pub screened: u64,
     /// The rounds since one last found a candidate.
     pub idle_rounds: u64,
     /// The sample of cases that the members' scores come from.
@@ -120,7 +120,7 @@ impl Search {
                     -member.bits(),
                 )
             }
-            Scoring::Simulation(_) => (0, 0, self.merit(member)),
+            Scoring::Simulation(_) => (0, 0, member.merit(self.strategy.bit_cost)),
         };
         // Of equals, this takes the first: the smallest, and then the fastest.
         self.members.iter().reduce(|best, next| if rank(next) > rank(best) { next } else { best })
@@ -144,16 +144,16 @@ impl Search {
     pub fn is_exhausted(&self) -> bool {
         self.idle_rounds >= 200
     }
-
-    /// How small a simulated loss is, on a scale of logarithms, less the cost of the bits.
-    fn merit(&self, member: &Member) -> f64 {
-        -member.mean_loss().ln() - self.strategy.bit_cost * member.bits()
-    }
 }
 
 impl Member {
     pub fn bits(&self) -> f64 {
         size::in_bits(self.standing.size)
+    }
+
+    /// How small a simulated loss is, on a scale of logarithms, less the cost of the bits.
+    fn merit(&self, bit_cost: f64) -> f64 {
+        -self.mean_loss().ln() - bit_cost * self.bits()
     }
 
     /// In a simulation, how far its mean score falls short of 1. It is never quite 0.

@@ -65,12 +65,23 @@ impl From<bool> for Grade {
     }
 }
 
+/// How closely a case is simulated. A rough score can only rule a candidate out, so a simulator
+/// that has no cheaper form of its cases may ignore this.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Detail {
+    /// About a sixteenth of the work.
+    Coarse,
+    /// About a quarter of the work: half of each side.
+    Half,
+    Exact,
+}
+
 /// Runs whole programs on the cases of the current sample.
 pub trait Simulator: Sync {
     fn cases(&self) -> usize;
 
     /// Gets a program ready to be scored, from 0 (worst) to 1, on any case.
-    fn load(&self, program: &Program) -> Box<dyn FnMut(usize) -> f64 + '_>;
+    fn load(&self, program: &Program, detail: Detail) -> Box<dyn FnMut(usize) -> f64 + '_>;
 
     /// A few hundred of the calls that matter most when `program` runs. The search tells
     /// expressions apart on them. They must not depend on the sample.

@@ -26,6 +26,8 @@ pub struct Pace {
     pub first: u64,
     /// The largest round, at a breadth of 1.
     pub round: u64,
+    /// Until then, a round is this many times smaller than all before it.
+    pub growth: u64,
     pub task: u64,
     /// Whether candidates cost so much more than a site that tasks may share one.
     pub is_fine: bool,
@@ -35,11 +37,11 @@ impl Pace {
     pub fn of_exams(cases: usize) -> Self {
         // A long table of cases makes each candidate dearer.
         let round = (2048 * 32 / cases.max(32) as u64).max(32);
-        Self { batch: 64, first: 8, round, task: (round / 32).max(2), is_fine: false }
+        Self { batch: 64, first: 8, round, growth: 8, task: (round / 32).max(2), is_fine: false }
     }
 
     pub fn of_races() -> Self {
-        Self { batch: 4, first: 32, round: 192, task: 2, is_fine: true }
+        Self { batch: 8, first: 48, round: 288, growth: 1, task: 12, is_fine: true }
     }
 }
 

@@ -202,10 +202,9 @@ impl Bank {
         code
     }
 
-    /// A real term's values in the recorded states, if they are known.
-    pub fn reals(&self, term: TermId) -> Vec<f64> {
-        let values = self.values_of(term)[..self.recorded].iter().map(|&bits| f64::from_bits(bits));
-        values.filter(|value| value.is_finite() && !self.terms[term as usize].opaque).collect()
+    /// How many states were recorded.
+    pub fn states(&self) -> usize {
+        self.recorded
     }
 
     /// Whether a term is known to have one value in all the recorded states.
@@ -223,13 +222,8 @@ impl Bank {
         self.push_leaf(site, expr, marks, opaque)
     }
 
-    /// Makes a term of a primitive that the space allows, without offering it to synthesis.
-    pub fn apply(&mut self, prim: Prim, args: &[TermId]) -> TermId {
-        let production = self.productions.iter().position(|p| p.operation.kind == Kind::Prim(prim));
-        self.push(production.expect("the space allows this primitive"), args)
-    }
-
-    fn evaluate(&self, expr: &Expr, state: usize) -> Option<u64> {
+    /// The digest of an expression in a state, unless it calls a function or fails.
+    pub fn evaluate(&self, expr: &Expr, state: usize) -> Option<u64> {
         if let Some([test, yes, no]) = expr.as_branch() {
             return self.evaluate(if self.evaluate(test, state)? == 1 { yes } else { no }, state);
         }

@@ -28,3 +28,12 @@ impl<F: Fn() -> bool + Sync> Workers for Threads<F> {
             .collect()
     }
 }
+
+/// The calling thread, for the parts of one job.
+pub(super) struct Alone;
+
+impl Workers for Alone {
+    fn map<T>(&self, jobs: usize, job: impl Fn(usize) -> T) -> Option<Vec<T>> {
+        Some((0..jobs).map(job).collect())
+    }
+}

@@ -20,6 +20,10 @@ use crate::{Error, Result};
 /// The bounds on one call of a rule. There is a call for about every pixel.
 pub const RULE_LIMITS: Limits = Limits { steps: 10_000, heap: 10_000, depth: 10_000 };
 
+/// A pixel of a shrunk image counts as this power of its pitch. Its area would be the square, but
+/// there the weights lie farther apart, and a margin of `scale / size` has to bridge them.
+const SIZE_POWER: f64 = 0.6;
+
 /// The kernel's areas are the frame and the rows of A, B and their union.
 const FRAME: usize = 0;
 const ROW_A: usize = 1;
@@ -175,15 +179,15 @@ impl<'a> RuleState<'a> {
 
     /// Sets the frame and the rows of lone pixels to what they are before the first edge.
     pub fn start(&mut self, scale: f64) -> Result<(), Failure> {
-        let (size, stride) = (self.rule.size, self.stride);
+        let (size, stride, pitch) = (self.rule.size, self.stride, self.graph.pitch);
         self.reserve(FIRST_ROW);
         self.memory[..size + stride].fill(Word(0));
         for index in [WEIGHT, CONSTANT, size + 1] {
             self.memory[index] = Word::real(scale);
         }
-        self.memory[DIMENSIONS] = Word::real(self.graph.width as f64);
-        self.memory[DIMENSIONS + 1] = Word::real(self.graph.height as f64);
-        self.memory[size] = Word::real(1.0);
+        self.memory[DIMENSIONS] = Word::real(self.graph.width as f64 * pitch);
+        self.memory[DIMENSIONS + 1] = Word::real(self.graph.height as f64 * pitch);
+        self.memory[size] = Word::real(pitch.powf(SIZE_POWER));
         if let Some(start) = &self.rule.start {
             start.call(self.memory, [0; AREAS])?;
         }

@@ -84,8 +84,10 @@ impl Cues {
         if self.keeps_any(Cue::Border, Cue::Bottom) {
             let [x, y] = graph.position(pixel);
             let is_outer = |at: u32, length: usize| (at == 0) | (at as usize + 1 == length);
-            set!(Border, u8::from(is_outer(x, graph.width) | is_outer(y, graph.height)));
+            let is_border = is_outer(x, graph.width) | is_outer(y, graph.height);
+            set!(Border, f64::from(u8::from(is_border)) * graph.pitch);
             if self.keeps_any(Cue::Left, Cue::Bottom) {
+                let [x, y] = [x, y].map(|at| f64::from(at) * graph.pitch);
                 set!(Left, x);
                 set!(Top, y);
                 set!(Right, x);

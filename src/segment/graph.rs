@@ -49,6 +49,8 @@ pub struct PixelGraph<'a> {
     pub width: usize,
     pub height: usize,
     pub planes: Vec<Cow<'a, [f32]>>,
+    /// The side of a pixel, in the units of the sizes and places that a rule reads.
+    pub(super) pitch: f64,
     /// From pixel A to pixel B, by direction. The last one wraps around.
     offsets: [u32; 4],
 }
@@ -91,7 +93,13 @@ impl<'a> PixelGraph<'a> {
         };
         let down = width as u32;
         let offsets = [1, down, down + 1, 1u32.wrapping_sub(down)];
-        Ok(Self { width, height, planes: planes.iter().map(smoothed).collect(), offsets })
+        Ok(Self {
+            width,
+            height,
+            planes: planes.iter().map(smoothed).collect(),
+            pitch: 1.0,
+            offsets,
+        })
     }
 
     pub fn into_owned(self) -> PixelGraph<'static> {

@@ -21,7 +21,7 @@ const MAX_NODES: usize = 1 << 16;
 /// An image and its truth, ready for [`Self::score`]. It takes about 48 bytes a pixel.
 pub struct PreparedCase {
     pub(super) graph: PixelGraph<'static>,
-    pub(super) min_size: usize,
+
     /// The graph of pixels, whose edges are stored by their ids.
     pub(super) whole: Level<u32>,
     pub(super) contracted: Contracted,
@@ -83,7 +83,7 @@ struct Kruskal {
 struct ByNode<'a>(&'a FirstPixels);
 
 impl PreparedCase {
-    /// Of the settings, the scale is left open.
+    /// Of the settings, the scale and the minimum size are left to each [`Trial`](super::Trial).
     pub fn new(image: &Image, truth: &Labels, settings: &Settings) -> Result<Self> {
         if (image.width, image.height) != (truth.width, truth.height) {
             return Err(Error::Usage("an image and its truth differ in size".into()));
@@ -109,7 +109,14 @@ impl PreparedCase {
         let Level { edges, truth, merges, lone_nodes, rows } = whole;
         let edges = edges.iter().map(|edge| edge.id()).collect();
         let whole = Level { edges, truth, merges, lone_nodes, rows };
-        Ok(Self { graph, min_size: settings.min_size, whole, contracted })
+        Ok(Self { graph, whole, contracted })
+    }
+
+    /// Lets a shrunk image stand for its original, in which each of its pixels is this wide. A rule
+    /// then reads sizes and places that make it act about as it does there.
+    pub fn with_pitch(mut self, pitch: f64) -> Self {
+        self.graph.pitch = pitch;
+        self
     }
 
     pub fn pixels(&self) -> usize {

@@ -14,7 +14,7 @@ use crate::data::{Overlap, Scores};
 use crate::dsl::{Failure, Word};
 
 /// One of the [`Scores`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 pub enum Metric {
     #[default]
@@ -40,6 +40,7 @@ impl Metric {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Trial {
     pub scale: f64,
+    pub min_size: usize,
     pub metric: Metric,
     /// Scoring gives up at the refusal after this many. Rules that refuse most are the slowest.
     pub max_refusals: Option<usize>,
@@ -85,7 +86,7 @@ impl PreparedCase {
             self.warm_pixels();
         }
         let made = self.whole.replay(&self.graph, &mut rule)?;
-        let forest = merging.restart(self.min_size, trial.max_refusals);
+        let forest = merging.restart(trial.min_size, trial.max_refusals);
         let truth = if made == self.whole.merges.len() {
             let Contracted { level, nodes, pixels } = &self.contracted;
             let made = level.replay(pixels, &mut rule)?;

@@ -9,7 +9,7 @@ use crate::data::{Folders, SplitRule};
 use crate::dsl;
 use crate::method::Overrides;
 use crate::search::Strategy;
-use crate::segment::Metric;
+use crate::segment::{Metric, Settings};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
@@ -80,10 +80,11 @@ pub struct Images {
     pub min_size: Option<usize>,
     pub color: bool,
     pub white: Option<f64>,
-    /// Whether the search starts from the scale that suits the training images.
-    pub tune_scale: bool,
-    /// That scale. A run records it here, in its own copy of the spec.
-    pub tuned_scale: Option<f64>,
+    /// Whether the search starts from the settings that suit the training images. A sigma or a
+    /// minimum size that is given above stays.
+    pub tune: bool,
+    /// Those settings. A run records them here, in its own copy of the spec.
+    pub tuned: Option<Tuned>,
     /// How many altered copies of training images select programs. With 0, the images do.
     pub copies: usize,
 }
@@ -104,8 +105,8 @@ impl Default for Images {
             min_size: None,
             color: false,
             white: None,
-            tune_scale: true,
-            tuned_scale: None,
+            tune: true,
+            tuned: None,
             copies: 200,
         }
     }
@@ -127,6 +128,24 @@ impl Images {
     pub fn overrides(&self) -> Overrides {
         let Self { sigma, scale, min_size, color, white, .. } = *self;
         Overrides { sigma, scale, min_size, color, white }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Tuned {
+    pub sigma: f64,
+    pub scale: f64,
+    pub min_size: usize,
+}
+
+impl Tuned {
+    pub fn of(Settings { sigma, scale, min_size, .. }: Settings) -> Self {
+        Self { sigma, scale, min_size }
+    }
+
+    pub fn applied_to(self, settings: Settings) -> Settings {
+        Settings { sigma: self.sigma, scale: self.scale, min_size: self.min_size, ..settings }
     }
 }
 

@@ -5,7 +5,7 @@ mod source;
 
 use std::path::Path;
 
-pub use keys::{Budget, Case, Cases, Images, Keys, SearchKeys};
+pub use keys::{Budget, Case, Cases, Images, Keys, SearchKeys, Tuned};
 pub use source::Source;
 
 use crate::dsl::Limits;
@@ -30,8 +30,8 @@ macro_rules! built_in {
 
 /// The name, the text and the program of each built-in spec.
 const BUILT_IN: [(&str, &str, &str); 6] = [
-    built_in!("fh", "rules/fh.sml"),
-    built_in!("fh-cues", "rules/fh.sml"),
+    built_in!("fh", "rules/fh-start.sml"),
+    built_in!("fh-cues", "rules/fh-start.sml"),
     built_in!("sort", "sort.sml"),
     built_in!("reverse", "reverse.sml"),
     built_in!("intersection", "intersection.sml"),

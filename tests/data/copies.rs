@@ -36,10 +36,3 @@ fn rescaling_averages_by_area() {
     assert_eq!(sample().rescaled(1.0), Some(sample()));
     assert_eq!(sample().rescaled(2.0).unwrap().rescaled(0.5), Some(sample()));
 }
-
-#[test]
-fn tones_follow_gain_and_gamma() {
-    let values = &sample().toned(0.5, 2.0).image.planes[0];
-    assert_eq!((values[0], values[5]), (0.0, 127.5));
-    assert!((values[3] - 450.0 / 255.0).abs() < 1e-5);
-}

@@ -6,6 +6,7 @@
 mod abstraction;
 mod case_dist;
 mod embedding;
+mod fitting;
 mod replacement;
 mod req;
 #[cfg(test)]
@@ -58,17 +59,17 @@ pub type Form = &'static [Transformation];
 /// mostly through the recursion that it allows. A second replacement works on the best child of
 /// the first, so that the cost of the two is a sum and not a product.
 const FORMS: [(Form, f64, f64); 12] = [
-    (&[Replacement], 0.30, 0.68),
-    (&[Tuning], 0.05, 0.18),
-    (&[CaseDist], 0.01, 0.01),
-    (&[CaseDist, Replacement], 0.03, 0.03),
-    (&[Req, Replacement], 0.10, 0.02),
+    (&[Replacement], 0.30, 0.83),
+    (&[Tuning], 0.05, 0.08),
+    (&[CaseDist], 0.01, 0.005),
+    (&[CaseDist, Replacement], 0.03, 0.02),
+    (&[Req, Replacement], 0.10, 0.015),
     (&[Req, Replacement, Replacement], 0.05, 0.0),
-    (&[Abstraction, Replacement], 0.10, 0.02),
+    (&[Abstraction, Replacement], 0.10, 0.015),
     (&[Abstraction, Req, Replacement, Replacement], 0.25, 0.0),
     (&[Req, Abstraction, Replacement], 0.04, 0.0),
     (&[CaseDist, Abstraction, Replacement], 0.03, 0.0),
-    (&[Embedding, Replacement], 0.03, 0.06),
+    (&[Embedding, Replacement], 0.03, 0.035),
     (&[Req, Embedding, Replacement], 0.01, 0.0),
 ];
 

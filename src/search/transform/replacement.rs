@@ -1,16 +1,17 @@
 //! R: puts a synthesised expression at a position, perhaps under new `case` tests.
 
-use evoseg_dsl::{Expr, Kind, Name, Pattern, Prim, Program, Type};
+use evoseg_dsl::{Expr, Kind, Name, Pattern, Program, Type};
 use rand::seq::IndexedRandom;
 use rand::{Rng, RngExt};
 
+use super::fitting::{Fit, Monomials};
 use super::tuning::{log_uniform, round_to_digits};
 use super::{Draft, Expansion};
-use crate::search::Operation;
 use crate::search::budget::Budget;
 use crate::search::code::{F, Names, Scope, child, evolving, mentions};
 use crate::search::site::Site;
-use crate::search::synthesis::{Bank, Marks, Parts, TermId};
+use crate::search::synthesis::{Bank, Marks, Parts};
+use crate::search::{Operation, Space};
 
 /// The new code holds some of the old.
 const KEEPS_OLD: Marks = 1;
@@ -29,10 +30,8 @@ enum Way {
     Insert,
     /// A part of the old code is a part of the new.
     Reuse,
-    /// `c * new`, about as large as the old real.
-    Scale,
-    /// `old + c * new`, a small correction to the old real.
-    Offset,
+    /// The new code is a real, which joins the old with a constant that fits.
+    Fit(Fit),
     /// The old code goes in each arm of a new `case`, and one arm is then replaced.
     Test,
 }
@@ -42,6 +41,7 @@ pub fn apply(expansion: &mut Expansion, draft: &Draft, budget: &Budget) {
         let parent = path.split_last().map(|(&index, above)| (&draft.body().at(above).kind, index));
         let weight = match (&expr.kind, parent) {
             (Kind::Hole, _) => 8.0,
+            _ if expansion.samples => sampling_weight(expansion.space, draft.body(), &path),
             (Kind::Case(_) | Kind::Let(_), _) => 1.0,
             (_, Some((Kind::Case(_), 1..))) => 4.0,
             _ => 1.0,
@@ -51,6 +51,21 @@ pub fn apply(expansion: &mut Expansion, draft: &Draft, budget: &Budget) {
     };
     for (path, budget) in budget.split(draft.inside().filter_map(weigh).collect()) {
         replace_at(expansion, draft, &path, &budget, 0);
+    }
+}
+
+/// Where only a sample of the children can be tried, tests and arithmetic pay best.
+fn sampling_weight(space: &Space, body: &Expr, path: &[usize]) -> f64 {
+    let is_in_phrase = (0..path.len()).any(|end| space.phrases.contains(body.at(&path[..end])));
+    let expr = body.at(path);
+    let is_passed_on = expr.args.is_empty()
+        && path.split_last().is_some_and(|(_, above)| matches!(body.at(above).kind, Kind::Con(_)));
+    match expr.ty {
+        _ if is_in_phrase => 0.05,
+        _ if is_passed_on => 0.8,
+        ty if ty == Type::bool() && !expr.args.is_empty() => 4.0,
+        ty if ty == Type::real() => 1.0,
+        _ => 0.3,
     }
 }
 
@@ -96,26 +111,40 @@ fn replace_at(
     for (way, budget) in budget.split(ways(&site, tests, expansion.samples)) {
         match way {
             Way::Test => add_test(expansion, draft, &site, &budget, tests),
+            Way::Fit(fit) if expansion.samples => {
+                draw(expansion, &mut site, &draft.required, fit, &budget)
+            }
             _ => synthesise(expansion, &mut site, &draft.required, way, &budget),
         }
     }
 }
 
 fn ways(site: &Site, tests: usize, samples: bool) -> Vec<(f64, Way)> {
-    let (old, space) = (site.old(), site.space);
-    let nodes = old.walk().count();
-    let scales = old.ty == Type::real() && space.allows(Prim::Mul);
+    let (old, nodes) = (site.old(), site.old().walk().count());
     // Under a new test, the old code stands in another arm too.
     let can_repeat = old.kind != Kind::Hole && (tests == 0 || nodes <= 5);
+    let fit = |fit: Fit, whole, sampled| {
+        (Way::Fit(fit), whole, sampled, fit.suits(site) && (can_repeat || fit == Fit::Scale))
+    };
+    let (replace, test) = (3.0 / (nodes as f64).sqrt(), if tests == 0 { 3.0 } else { 1.0 });
+    // Each way has a weight for where all children are tried, and one for where a sample is.
     let ways = [
-        (Way::Replace, 3.0 / (nodes as f64).sqrt(), true),
-        (Way::Insert, 1.2, can_repeat && (nodes > 1 || samples)),
-        (Way::Reuse, 0.6, can_repeat && old.args.iter().any(|arg| !arg.args.is_empty())),
-        (Way::Scale, 0.8, scales),
-        (Way::Offset, 1.2, scales && can_repeat && space.allows(Prim::Add)),
-        (Way::Test, if tests == 0 { 3.0 } else { 1.0 }, tests < MOST_TESTS),
+        (Way::Replace, replace, replace / 4.0, true),
+        (Way::Insert, if nodes > 1 { 1.2 } else { 0.0 }, 0.6, can_repeat),
+        (Way::Reuse, 0.6, 0.3, can_repeat && old.args.iter().any(|arg| !arg.args.is_empty())),
+        fit(Fit::Scale, 0.8, 0.6),
+        fit(Fit::Offset, 1.2, 1.2),
+        fit(Fit::Modulate, 0.0, 3.0),
+        fit(Fit::Damp, 0.0, 1.2),
+        fit(Fit::Clamp, 0.0, 1.2),
+        fit(Fit::Widen, 0.0, 5.0),
+        fit(Fit::Narrow, 0.0, 2.5),
+        (Way::Test, test, test / 4.0, tests < MOST_TESTS),
     ];
-    ways.into_iter().filter(|way| way.2).map(|(way, weight, _)| (weight, way)).collect()
+    let weigh = |(way, whole, sampled, suits)| {
+        Some((if samples { sampled } else { whole }, way)).filter(|way| suits && way.0 > 0.0)
+    };
+    ways.into_iter().filter_map(weigh).collect()
 }
 
 /// All that may be used at a site, with `reals` made-up constants.
@@ -189,8 +218,7 @@ fn synthesise(
         return;
     }
     let (old, rng) = (site.old(), &mut budget.rng());
-    let mut parts =
-        parts(site, required, if matches!(way, Way::Scale | Way::Offset) { 0 } else { 2 }, rng);
+    let mut parts = parts(site, required, if matches!(way, Way::Fit(_)) { 0 } else { 2 }, rng);
     let pieces =
         old.walk().skip(1).filter(|piece| !piece.args.is_empty() && site.scope.covers(piece));
     let kept: Vec<_> = match way {
@@ -211,9 +239,11 @@ fn synthesise(
     terms.truncate(own.end);
     terms.drain(..own.start);
     rng.set_stream(1 + (done + own.start) as u64);
-    if matches!(way, Way::Scale | Way::Offset) {
-        let old = bank.leaf(site, old.clone(), 0);
-        terms.iter_mut().for_each(|term| *term = fitted(&mut bank, site, way, old, *term, rng));
+    if let Way::Fit(fit) = way {
+        let fitted = |term| {
+            fit.apply(&bank, old, &bank.expr(term), rng).map(|expr| bank.leaf(site, expr, 0))
+        };
+        terms = terms.into_iter().filter_map(fitted).collect();
     } else if way == Way::Replace && marks == 0 && budget.is_first() && !expansion.samples {
         // A hole turns wrong cases into open ones, for a later replacement to fill.
         let hole = Expr::hole(old.ty);
@@ -222,29 +252,20 @@ fn synthesise(
     expansion.trial.terms(site, &mut bank, &terms);
 }
 
-/// Gives `term` a factor that suits the size of the real that it replaces or corrects.
-fn fitted(
-    bank: &mut Bank,
-    site: &Site,
-    way: Way,
-    old: TermId,
-    term: TermId,
-    rng: &mut impl Rng,
-) -> TermId {
-    let typical = |term| {
-        let mut sizes: Vec<_> =
-            bank.reals(term).into_iter().map(f64::abs).filter(|&v| v > 0.0).collect();
-        sizes.sort_by(f64::total_cmp);
-        sizes.get(sizes.len() / 2).map_or(1.0, |size| size.clamp(1e-100, 1e100))
-    };
-    let share = match way {
-        Way::Scale => log_uniform(rng, 0.5, 2.0),
-        _ => log_uniform(rng, 0.01, 1.0) * if rng.random() { 1.0 } else { -1.0 },
-    };
-    let factor = Expr::real(round_to_digits(share * typical(old) / typical(term), 2));
-    let factor = bank.leaf(site, factor, 0);
-    let product = bank.apply(Prim::Mul, &[factor, term]);
-    if way == Way::Scale { product } else { bank.apply(Prim::Add, &[old, product]) }
+/// Fits random monomials. Unlike [`synthesise`], this comes back to a term with other constants.
+fn draw(expansion: &mut Expansion, site: &mut Site, required: &[Name], fit: Fit, budget: &Budget) {
+    let (tries, rng) = (budget.part_of(budget.due() as usize * expansion.batch), &mut budget.rng());
+    let bank = Bank::new(site, Parts::default(), rng);
+    let monomials = Monomials::at(site, &bank, required);
+    rng.set_stream(1 + budget.batches.start * expansion.batch as u64 + tries.start as u64);
+    for _ in tries {
+        // A bare factor is how a real without a constant gets tuned.
+        let is_bare = fit == Fit::Modulate && required.is_empty() && rng.random_ratio(1, 16);
+        let new = if is_bare { Some(Expr::real(1.0)) } else { monomials.draw(rng) };
+        if let Some(expr) = new.and_then(|new| fit.apply(&bank, site.old(), &new, rng)) {
+            expansion.trial.program(site.with(expr));
+        }
+    }
 }
 
 fn add_test(expansion: &mut Expansion, draft: &Draft, site: &Site, budget: &Budget, tests: usize) {

@@ -185,6 +185,7 @@ fn widened_states_score_alike_in_every_evaluator() {
         assert!(rule.interpreted().segment(&sample.image).unwrap() == segments, "{rule}");
         let trial = crate::segment::Trial {
             scale: rule.settings().scale,
+            min_size: rule.settings().min_size,
             metric: Metric::F,
             max_refusals: None,
         };

@@ -4,15 +4,15 @@ pub mod exam;
 mod probes;
 pub mod race;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use evoseg_dsl::Program;
 use serde::{Deserialize, Serialize};
 
-use super::Calls;
 use super::kingdom::{Loss, Standing};
 use super::site::Site;
 use super::synthesis::{Bank, TermId};
+use super::{Calls, Member};
 
 pub trait Trial {
     /// Tries each term at the site.
@@ -46,8 +46,6 @@ pub struct Harvest {
     pub evaluations: u64,
     /// The candidates that are too costly to meet again.
     pub fingerprints: Vec<u64>,
-    /// How many of those were turned down on recorded calls alone.
-    pub screened: u64,
     pub children: Vec<Child>,
 }
 
@@ -56,8 +54,24 @@ pub struct Child {
     #[serde(with = "as_text")]
     pub program: Program,
     pub standing: Standing,
-    /// In a race, the scores on the cases so far.
+    /// In a simulation, its score on each case.
     pub scores: Vec<f64>,
+}
+
+impl Child {
+    pub fn into_member(self, id: u64, stream: u64, spent: u64) -> Member {
+        let Self { program, standing, scores } = self;
+        Member {
+            id,
+            program,
+            standing,
+            scores,
+            stream,
+            spent,
+            rests: false,
+            calls: OnceLock::new(),
+        }
+    }
 }
 
 /// A program travels as its source text.
