@@ -25,8 +25,9 @@ use crate::{Error, Result};
 /// The most memory for the prepared cases, and the most for the images and their truth.
 const MOST_BYTES: usize = 8 << 30;
 const CASE_BYTES_A_PIXEL: usize = 90;
-/// The settings are tuned on this many cases of the usual size.
-const TUNING_CASES: usize = 50;
+/// The settings are tuned on about this many pixels. Fewer than six cases show no significant gain.
+const TUNING_PIXELS: usize = 4 << 20;
+const TUNING_CASES: (usize, usize) = (6, 50);
 /// The images on which a rule's calls are recorded.
 const WATCHED_IMAGES: usize = 3;
 
@@ -189,8 +190,9 @@ impl Rules {
     }
 
     fn best_settings(&self, free: Free) -> Settings {
-        let indices: Vec<_> =
-            (0..worth(TUNING_CASES, &self.halves[0]).min(self.cases.len())).collect();
+        let (least, most) = TUNING_CASES;
+        let count = (TUNING_PIXELS / copy_pixels(&self.halves[0])).clamp(least, most);
+        let indices: Vec<_> = (0..count.min(self.cases.len())).collect();
         let (mut sigma, mut cases) = (None, vec![]);
         tune(self.settings, free, |settings| {
             if sigma.replace(settings.sigma) != sigma {

@@ -192,11 +192,13 @@ pub fn score_all(
     detail: Detail,
 ) -> Option<Vec<Vec<f64>>> {
     let laps: Vec<_> = cases.chunks(LAP).collect();
-    let scores: Vec<Vec<f64>> = workers.map(programs.len() * laps.len(), |job| {
-        let mut score = simulator.load(programs[job / laps.len()], detail);
-        laps[job % laps.len()].iter().map(|&case| score(case)).collect()
+    // Workers take jobs from far apart, so in this order they seldom prepare the same case.
+    let parts: Vec<Vec<f64>> = workers.map(laps.len() * programs.len(), |job| {
+        let mut score = simulator.load(programs[job % programs.len()], detail);
+        laps[job / programs.len()].iter().map(|&case| score(case)).collect()
     })?;
-    Some(scores.chunks(laps.len()).map(<[_]>::concat).collect())
+    let own = |program| parts.iter().skip(program).step_by(programs.len()).flatten().copied();
+    Some((0..programs.len()).map(|program| own(program).collect()).collect())
 }
 
 pub fn standing(size: Size, scores: &[f64]) -> Standing {
