@@ -31,7 +31,8 @@ fn assert_lost_nothing(dir: &Scratch, spec: &str, run: &str) {
     assert_same_result(dir, [run, "whole"]);
 }
 
-fn kill_twenty_times(spec: &str) -> Run {
+/// Each kill comes once the run is more than `lead` rounds further.
+fn kill_twenty_times(spec: &str, lead: u64) -> Run {
     let (dir, mut rng) = (small_fh(), ChaCha8Rng::seed_from_u64(1));
     let mut running =
         Running::evoseg(&dir, &format!("evolve {spec} {ENDLESS} --threads 1 --out run"));
@@ -39,7 +40,7 @@ fn kill_twenty_times(spec: &str) -> Run {
     for kill in 0..20 {
         // Every fourth kill does not wait for a round, so it may land while the run is taken up.
         if kill % 4 != 3 {
-            running.wait_past(&dir, "run", rounds + 3);
+            running.wait_past(&dir, "run", rounds + lead);
         }
         std::thread::sleep(Duration::from_micros(rng.random_range(0..15_000)));
         assert_eq!(running.signal("KILL").status.signal(), Some(9));
@@ -56,12 +57,12 @@ fn kill_twenty_times(spec: &str) -> Run {
 
 #[test]
 fn twenty_kills_change_nothing_in_a_run_on_images() {
-    assert!(kill_twenty_times("fh.toml").search.sample > 0, "the cases never changed");
+    assert!(kill_twenty_times("fh.toml", 1).search.sample > 1, "there was no fresh start");
 }
 
 #[test]
 fn twenty_kills_change_nothing_in_a_run_on_examples() {
-    kill_twenty_times("sort");
+    kill_twenty_times("sort", 3);
 }
 
 #[test]

@@ -1,9 +1,8 @@
 //! `evoseg evolve`
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use evoseg::inspect::{Catalog, Subject};
 use evoseg::report::write_report;
 use evoseg::run::{Allowance, Evolution, Host, Interrupt, Status, Stop, Team};
 use evoseg::{Error, Result};
@@ -68,17 +67,12 @@ impl RunningFlags {
         }
         // The report reads the images anew, so the run's memory and its other ranks go first.
         drop(evolution);
-        match report(&folder) {
+        match write_report(&folder, None) {
             Ok(path) => tracing::info!("wrote {}", path.display()),
             Err(error) => tracing::warn!("the run is saved, but has no new report: {error}"),
         }
         printed
     }
-}
-
-fn report(folder: &Path) -> Result<PathBuf> {
-    let catalog = Catalog::open(folder)?;
-    write_report(&catalog, &Subject::of_run(&catalog.run, None)?)
 }
 
 pub fn run(args: Args) -> Result<()> {

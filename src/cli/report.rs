@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use evoseg::Result;
-use evoseg::inspect::{Catalog, Subject};
+
 use evoseg::report::write_report;
 
 /// Write RUN/report.html, a page about a run that works offline
@@ -18,7 +18,6 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let catalog = Catalog::open(&args.run)?;
-    let path = write_report(&catalog, &Subject::of_run(&catalog.run, args.data.as_deref())?)?;
+    let path = write_report(&args.run, args.data.as_deref())?;
     super::print(format!("{}\n", path.display()))
 }

@@ -1,11 +1,13 @@
 //! Finds a data set's images and pairs them with their truth.
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use image::ImageFormat;
 use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
 
 use super::truth::Truth;
 use crate::{Error, Result};
@@ -59,7 +61,7 @@ fn weizmann_pair(folder: &Path) -> Result<Pair> {
         ));
     }
     Ok(Pair {
-        name: folder.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+        name: composed(folder.file_name()),
         image: only_image(folder.join("src_bw"))?,
         color: color.is_dir().then(|| only_image(color)).transpose()?,
         truth: Truth::Votes(votes, voters),
@@ -126,7 +128,12 @@ fn by_stem(folder: &Path) -> Result<BTreeMap<String, PathBuf>> {
 }
 
 fn stem(path: &Path) -> String {
-    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+    composed(path.file_stem())
+}
+
+/// macOS saves an accent apart from its letter, and other systems save the two as one.
+fn composed(name: Option<&OsStr>) -> String {
+    name.unwrap_or_default().to_string_lossy().nfc().collect()
 }
 
 /// The image files in a folder, sorted. Those in formats that cannot be read are listed too, so

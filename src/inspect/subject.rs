@@ -6,14 +6,17 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::Result;
 use crate::data::scores::mean;
-use crate::data::{Sample, each_in_parallel};
+use crate::data::{Sample, Scores, each_in_parallel};
 use crate::dsl::Program;
 use crate::problems::{Examples, Experiment, Half, Rules, prepare};
 use crate::run::{HalfScores, Run};
-use crate::segment::{CompiledRule, Metric, Scratch, Settings, Trial};
+use crate::segment::{MergeRule, Metric, Scratch, Settings, Trial};
 use crate::spec::Spec;
 
 pub const HALVES: [Half; 2] = [Half::Train, Half::Test];
+
+/// Past this size, segmenting an image anew for each rule beats preparing it once.
+const MOST_PREPARED_PIXELS: usize = 1 << 20;
 
 /// An [`Experiment`] whose kind is known, so that its images or cases can be shown.
 pub enum Subject {
@@ -85,7 +88,9 @@ impl<'a> Scorer<'a> {
                 HalfScores { train, test }
             }));
         };
-        let compiled = programs.iter().map(CompiledRule::new).collect::<Result<Vec<_>>>()?;
+        let settings = settings.unwrap_or(rules.settings());
+        let rule = |program: &Program| MergeRule::new(program.clone(), settings);
+        let compiled = programs.iter().map(rule).collect::<Result<Vec<_>>>()?;
         let by_image = self.on_images(rules, *metric, settings, |score| {
             compiled.iter().map(score).collect::<Vec<_>>()
         });
@@ -115,10 +120,11 @@ impl<'a> Scorer<'a> {
                 return Ok(others.iter().position(is_alike));
             }
         };
-        let own = CompiledRule::new(program)?;
-        let entrant = |other| Ok((CompiledRule::new(other)?, AtomicBool::new(true)));
+        let rule = |program: &Program| MergeRule::new(program.clone(), rules.settings());
+        let own = rule(program)?;
+        let entrant = |other| Ok((rule(other)?, AtomicBool::new(true)));
         let others = others.iter().map(entrant).collect::<Result<Vec<_>>>()?;
-        self.on_images(rules, metric, None, |score| {
+        self.on_images(rules, metric, rules.settings(), |score| {
             let wanted = score(&own);
             for (other, is_alike) in &others {
                 if is_alike.load(Ordering::Relaxed) && score(other) != wanted {
@@ -129,20 +135,27 @@ impl<'a> Scorer<'a> {
         Ok(others.into_iter().position(|other| other.1.into_inner()))
     }
 
-    /// Calls `work` once for each image, with the function that scores a rule on it.
+    /// Calls `work` once for each image, with the function that scores on it a rule that has
+    /// these settings.
     fn on_images<T: Send>(
         &self,
         rules: &Rules,
         metric: Metric,
-        settings: Option<Settings>,
-        work: impl Fn(&mut dyn FnMut(&CompiledRule) -> f64) -> T + Sync,
+        settings: Settings,
+        work: impl Fn(&mut dyn FnMut(&MergeRule) -> f64) -> T + Sync,
     ) -> Vec<T> {
-        let settings @ Settings { scale, min_size, .. } = settings.unwrap_or(rules.settings());
+        let Settings { scale, min_size, .. } = settings;
         let trial = Trial { scale, min_size, metric, max_refusals: None };
         let worst = f64::from(rules.lower_is_better());
         each_in_parallel(&self.samples, |(_, sample)| {
+            if sample.truth.ids.len() > MOST_PREPARED_PIXELS {
+                let score = |segments| metric.of(&Scores::of(&segments, &sample.truth));
+                return work(&mut |rule| rule.segment(&sample.image).map_or(worst, score));
+            }
             let (case, scratch) = (prepare(sample, &settings), &mut Scratch::default());
-            work(&mut |rule| case.score(rule, trial, scratch).map_or(worst, |done| done.score))
+            work(&mut |rule| {
+                case.score(rule.compiled(), trial, scratch).map_or(worst, |done| done.score)
+            })
         })
     }
 }

@@ -7,7 +7,8 @@ use super::likeness::{Likeness, Token};
 use super::{Experiment, Half};
 use crate::data::scores::mean;
 use crate::dsl::{
-    Heap, Limits, Machine, Name, Program, Signature, Type, Word, interpret, parse_values,
+    Failure, Heap, Limits, Machine, Name, Program, Returned, Signature, Type, Word, interpret,
+    parse_values,
 };
 use crate::search::{Calls, F, Grade, Grader, Judge, Problem, Scoring, Space};
 use crate::spec::{Source, Spec};
@@ -85,17 +86,32 @@ impl Examples {
         Ok(Self { space, judge: judge.map(|name| (whole.clone(), name)), likeness, halves })
     }
 
-    /// Runs a program on every case of a half, in the reference interpreter.
-    pub fn show(&self, program: &Program, half: Half) -> Vec<ShownCase> {
-        let (CaseSet { calls, outputs }, _) = &self.halves[half as usize];
-        let (f, mut judge) =
-            (&program.function(*F).expect("programs have `f`").signature, self.judge_of(half));
+    /// Runs a program on every case of a half, in the reference interpreter. `visit` gets the case,
+    /// its result with the heap that holds it, and whether it is right.
+    fn run<T>(
+        &self,
+        program: &Program,
+        half: Half,
+        visit: impl Fn(usize, Result<Returned, Failure>, &Heap, bool) -> T,
+    ) -> Vec<T> {
+        let (calls, mut judge) = (&self.halves[half as usize].0.calls, self.judge_of(half));
         let mut heap = calls.heap.clone();
         let case = |(case, args): (usize, &Vec<Word>)| {
             heap.words.truncate(calls.heap.words.len());
             let result = interpret(program, *F, args, &mut heap, self.space.limits);
             let right = result.is_ok_and(|returned| judge(case, &mut heap, returned.value).right);
-            let show = |word, ty| program.abridge_value(&heap, word, ty, SHOWN_BYTES);
+            visit(case, result, &heap, right)
+        };
+        calls.args.iter().enumerate().map(case).collect()
+    }
+
+    /// What a program does on every case of a half.
+    pub fn show(&self, program: &Program, half: Half) -> Vec<ShownCase> {
+        let (CaseSet { calls, outputs }, _) = &self.halves[half as usize];
+        let f = &program.function(*F).expect("programs have `f`").signature;
+        self.run(program, half, |case, result, heap, right| {
+            let (args, show) =
+                (&calls.args[case], |word, ty| program.abridge_value(heap, word, ty, SHOWN_BYTES));
             let inputs: Vec<_> =
                 args.iter().zip(&f.params).map(|(&word, param)| show(word, param.ty)).collect();
             let input = if inputs.len() == 1 {
@@ -111,8 +127,7 @@ impl Examples {
                 output,
                 right,
             }
-        };
-        calls.args.iter().enumerate().map(case).collect()
+        })
     }
 
     fn judge_of(&self, half: Half) -> Judge<'_> {
@@ -186,15 +201,8 @@ impl Experiment for Examples {
     }
 
     fn score(&self, program: &Program, half: Half) -> Option<f64> {
-        let (calls, mut judge) = (&self.halves[half as usize].0.calls, self.judge_of(half));
-        let mut heap = calls.heap.clone();
-        let is_right = |(case, args): &(usize, &Vec<Word>)| {
-            heap.words.truncate(calls.heap.words.len());
-            let result = interpret(program, *F, args, &mut heap, self.space.limits);
-            result.is_ok_and(|returned| judge(*case, &mut heap, returned.value).right)
-        };
-        let right = calls.args.iter().enumerate().filter(is_right).count();
-        (!calls.args.is_empty()).then(|| right as f64 / calls.args.len() as f64)
+        let rights = self.run(program, half, |_, _, _, right| f64::from(right));
+        (!rights.is_empty()).then(|| mean(&rights, |&right| right))
     }
 
     fn text(&self, program: &Program) -> String {

@@ -1,7 +1,7 @@
 //! The page of a run. Its cost is bounded, whatever the length of the run or the size of its data.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
@@ -30,8 +30,11 @@ const MOST_CASE_LETTERS: usize = 300;
 
 const HALF_NAMES: [&str; 2] = ["train", "test"];
 
-/// Writes [`REPORT`] into the run's folder, and gives its path.
-pub fn write_report(catalog: &Catalog, subject: &Subject) -> Result<PathBuf> {
+/// Writes [`REPORT`] into the run's folder, and gives its path. `data` is where the run's images
+/// are, if they have moved.
+pub fn write_report(run: &Path, data: Option<&Path>) -> Result<PathBuf> {
+    let catalog = &Catalog::open(run)?;
+    let subject = &Subject::of_run(&catalog.run, data)?;
     let path = catalog.run.folder.join(REPORT);
     check_outputs([], [path.as_path()])?;
     write_output(&path, run_page(catalog, subject)?.as_bytes())?;

@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 
 use assert_cmd::Command;
 use evoseg::data::{Dataset, Folders, Image, Reading, Sample};
-use image::{DynamicImage, GrayImage, ImageBuffer, Luma, Rgb, RgbImage};
+use image::codecs::jpeg::JpegEncoder;
+use image::{DynamicImage, GrayImage, ImageBuffer, ImageEncoder, Luma, Rgb, RgbImage};
 use tempfile::TempDir;
 use tiff::encoder::{TiffEncoder, TiffValue, colortype::ColorType};
 
@@ -45,6 +46,16 @@ impl Scratch {
 
     pub fn save(&self, name: &str, image: impl Into<DynamicImage>) {
         image.into().save(self.path(name)).unwrap();
+    }
+
+    /// Saves a JPEG of the best quality, with this EXIF orientation.
+    pub fn save_jpeg(&self, name: &str, stored: &GrayImage, orientation: u8) {
+        let mut exif = b"II*\0\x08\0\0\0\x01\0\x12\x01\x03\0\x01\0\0\0".to_vec();
+        exif.extend([orientation, 0, 0, 0, 0, 0, 0, 0]);
+        let mut jpeg =
+            JpegEncoder::new_with_quality(fs::File::create(self.path(name)).unwrap(), 100);
+        jpeg.set_exif_metadata(exif).unwrap();
+        jpeg.encode_image(stored).unwrap();
     }
 
     /// Saves a TIFF of any sample type, with one page for each slice.

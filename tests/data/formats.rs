@@ -3,9 +3,8 @@
 use std::fs::File;
 
 use evoseg::data::{Image, Reading};
-use image::codecs::jpeg::JpegEncoder;
 use image::metadata::Orientation;
-use image::{DynamicImage, GrayImage, ImageEncoder};
+use image::{DynamicImage, GrayImage};
 use tiff::encoder::{TiffEncoder, colortype};
 use tiff::tags::Tag;
 
@@ -98,12 +97,7 @@ fn every_exif_orientation_is_turned_upright() {
     let dir = Scratch::new();
     let stored = grey(24, 16, |x, y| (x / 8 * 80 + y / 8 * 40) as u8);
     for code in 1..=8 {
-        let mut exif = b"II*\0\x08\0\0\0\x01\0\x12\x01\x03\0\x01\0\0\0".to_vec();
-        exif.extend([code, 0, 0, 0, 0, 0, 0, 0]);
-        let file = File::create(dir.path("a.jpg")).unwrap();
-        let mut jpeg = JpegEncoder::new_with_quality(file, 100);
-        jpeg.set_exif_metadata(exif).unwrap();
-        jpeg.encode_image(&stored).unwrap();
+        dir.save_jpeg("a.jpg", &stored, code);
         let mut tiff = TiffEncoder::new(File::create(dir.path("a.tif")).unwrap()).unwrap();
         let mut page = tiff.new_image::<colortype::Gray8>(24, 16).unwrap();
         page.encoder().write_tag(Tag::Orientation, u16::from(code)).unwrap();
