@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use evoseg::data::scores::mean;
-use evoseg::data::{Dataset, Folders, Reading, Sample, Scores, SplitRule};
+use evoseg::data::{Dataset, Folders, Metric, Reading, Sample, Scores, SplitRule};
 use evoseg::search::{Search, Threads};
 use evoseg::segment::{
-    CompiledRule, MergeRule, Metric, PixelGraph, PreparedCase, Scratch, Settings, Trial, plain,
+    CompiledRule, MergeRule, PixelGraph, PreparedCase, Scratch, Settings, Trial, plain,
 };
 use evoseg::spec::Spec;
 use evoseg::{Result, problems};
@@ -64,6 +64,8 @@ fn scoring(samples: &[Sample], rules: &[(&str, MergeRule)]) -> Result<f64> {
     };
     let mut jobs: Vec<Job> = vec![("plain loop, native fh".into(), Box::new(plain_loop))];
     for (name, rule) in rules {
+        let Settings { scale, min_size, sigma, .. } = *rule.settings();
+        assert_eq!(sigma, settings.sigma, "the cases were prepared for this sigma");
         let trial = Trial { scale, min_size, metric: Metric::F, max_refusals: None };
         let mut scratch = Scratch::default();
         let mut score = move |i: usize| cases[i].score(rule.compiled(), trial, &mut scratch);

@@ -3,9 +3,14 @@
 mod common;
 mod evolve_common;
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use common::{Scratch, assert_mentions};
 use evolve_common::{assert_same_result, files, open, save_scene, small_fh, stderr};
+use evoseg::problems;
 use evoseg::run::Stop;
+use evoseg::search::{Search, Threads};
+use evoseg::spec::Spec;
 use serde_json::Value;
 
 fn summary(dir: &Scratch, run: &str) -> Value {
@@ -78,6 +83,21 @@ fn a_fresh_start_neither_loses_the_winner_nor_descends_from_it() {
     let mut ancestors = fresh.iter().flat_map(|member| search.lineage.ancestry(member.id));
     assert!(ancestors.all(|(id, birth)| id == 0 || birth.evaluations > 48_000));
     assert!(resting.iter().any(|member| is_old(member.id)));
+}
+
+#[test]
+fn a_new_sample_counts_only_together_with_new_candidates() {
+    let dir = small_fh();
+    let mut problem = problems::open(&mut Spec::load(&dir.path("fh.toml")).unwrap()).unwrap();
+    let mut search = Search::default();
+    search.round(&mut *problem, &Threads(|| false));
+    search.evaluations = 24_000;
+    let (before, polls) = (format!("{search:?}"), AtomicUsize::new(0));
+    // Scoring the one member anew takes three polls, so this stops the race that follows.
+    let late = Threads(|| polls.fetch_add(1, Ordering::Relaxed) > 5);
+    assert!(search.round(&mut *problem, &late).is_none() && format!("{search:?}") == before);
+    search.round(&mut *problem, &Threads(|| false));
+    assert!(search.sample == 1 && search.evaluations > 24_000);
 }
 
 #[test]

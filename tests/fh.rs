@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use evoseg::data::{Dataset, Folders, Image, Labels, Reading, Scores};
-use evoseg::segment::{MergeRule, Metric, PreparedCase, Scratch, Settings, Trial};
+use evoseg::data::{Dataset, Folders, Image, Labels, Metric, Reading, Scores};
+use evoseg::segment::{MergeRule, PreparedCase, Scratch, Settings, Trial};
 
 const SIGNATURE: &str = "datatype verdict = join of real * real | keep of real
     fun f (W : real, SizeA : real, ThresholdA : real, SizeB : real, ThresholdB : real,

@@ -1,9 +1,9 @@
 //! Each fast path of the merge loop against its plain reference, on seeded random inputs.
 
-use evoseg::data::{Image, Labels, Scores};
+use evoseg::data::{Image, Labels, Metric, Scores};
 use evoseg::dsl::{Failure, Name, Word, random};
 use evoseg::segment::{
-    Cue, MergeRule, Metric, PixelGraph, PreparedCase, Scratch, Settings, Stop, Trial, plain,
+    Cue, MergeRule, PixelGraph, PreparedCase, Scratch, Settings, Stop, Trial, plain,
 };
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};

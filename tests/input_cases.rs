@@ -195,7 +195,8 @@ fn bad_truth_is_refused_by_every_command() {
 
 #[test]
 fn a_bad_image_is_refused_by_every_command_and_stops_no_batch() {
-    let faults: [(&str, fn(&Scratch, &str)); _] = [
+    type Spoil = fn(&Scratch, &str);
+    let faults: [(&str, Spoil); _] = [
         ("multi-page", |dir, path| dir.save_tiff::<Gray8>(path, WIDTH, &[&image(0), &image(1)])),
         ("empty", |dir, path| dir.write(path, "")),
         ("limit", |dir, path| dir.write(path, "P5 60000 60000 255 ")),

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::statistics::margin;
-use super::{Goal, Outcome, Part, Plan, Protocol};
-use crate::data::Scores;
+use super::{Outcome, Part, Plan, Protocol};
 use crate::data::scores::mean;
+use crate::data::{Metric, Scores};
 use crate::method::Method;
 use crate::segment::Settings;
 
@@ -18,7 +18,7 @@ pub struct Comparison {
     pub split: Part,
     pub rotation: bool,
     pub quarter: bool,
-    pub tuned_for: Option<Goal>,
+    pub tuned_for: Option<Metric>,
     pub methods: Vec<MethodResult>,
 }
 

@@ -25,10 +25,9 @@ use std::time::Instant;
 pub use comparison::{Comparison, Difference, ImageResult, MethodResult, Summary};
 pub use protocol::{Part, Protocol};
 pub use statistics::CONFIDENCE;
-pub use tuning::Goal;
 pub(crate) use tuning::{best_scale, refine_scale};
 
-use crate::data::{Dataset, Reading, Sample, Scores, Split, in_parallel};
+use crate::data::{Dataset, Metric, Reading, Sample, Scores, Split, in_parallel};
 use crate::method::{Method, Overrides};
 use crate::segment::maximin::{Learner, Options, learn};
 use crate::{Error, Result};
@@ -49,7 +48,7 @@ pub struct Plan {
     /// For the rules. Learners take the colour mode and white, and saved models only white.
     pub overrides: Overrides,
     /// What to tune each rule's scale for, on the training images.
-    pub tune_scale: Option<Goal>,
+    pub tune_scale: Option<Metric>,
     /// Whether to shrink the images to a quarter of their area.
     pub quarter: bool,
     /// For every learner, whichever one these options name.
@@ -184,11 +183,11 @@ impl Bench<'_> {
                 })?;
                 Ok((Method::from_model(learner.to_string(), model), false))
             }
-            (Entrant::Ready(method), Some(goal)) if method.settings().is_some() => {
+            (Entrant::Ready(method), Some(metric)) if method.settings().is_some() => {
                 let message = format!("{}: tuning the scale", method.name);
                 let progress = |done, total| (self.progress)(&message, done, total);
                 Ok((
-                    tuning::tune_scale(method, &samples(method.reading())?, goal, progress)?,
+                    tuning::tune_scale(method, &samples(method.reading())?, metric, progress)?,
                     false,
                 ))
             }
@@ -197,18 +196,16 @@ impl Bench<'_> {
     }
 }
 
-/// A rule that fails on an image scores worst there, as it does in a search.
 fn measure(method: &Method, sample: &Sample) -> ImageResult {
     let start = Instant::now();
     let result = method.segment(&sample.image);
     let seconds = start.elapsed().as_secs_f64();
-    let worst = Scores { rand_error: 1.0, ..Scores::default() };
     ImageResult {
         name: sample.id.name.clone(),
         split: Part::All,
         trained_on: None,
         segments: result.as_ref().map_or(0, |segments| segments.count),
-        scores: result.as_ref().map_or(worst, |segments| Scores::of(segments, &sample.truth)),
+        scores: Scores::of_attempt(result.as_ref().ok(), &sample.truth),
         seconds,
         failure: result.err().map(|error| error.to_string()),
     }

@@ -80,11 +80,11 @@ impl Comparison {
         notes.extend(
             self.quarter.then(|| "The images were shrunk to a quarter of their area.".into()),
         );
-        if let Some(goal) = self.tuned_for {
+        if let Some(metric) = self.tuned_for {
             for method in self.methods.iter().filter(|method| !method.settings.is_empty()) {
                 let scales: Vec<_> = method.settings.iter().map(|s| s.scale.to_string()).collect();
-                let (name, goal, scales) = (&method.name, goal.name(), scales.join(", "));
-                notes.push(format!("{name} has the best training {goal} at scale {scales}."));
+                let (name, score, scales) = (&method.name, metric.name(), scales.join(", "));
+                notes.push(format!("{name} has the best training {score} at scale {scales}."));
             }
         }
         notes

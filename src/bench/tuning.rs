@@ -1,39 +1,10 @@
 //! The search for a rule's best scale.
 
-use serde::Serialize;
-
 use super::measure;
 use crate::Result;
-use crate::data::{Sample, Scores, each_in_parallel};
+use crate::data::{Metric, Sample, Scores, each_in_parallel};
 use crate::method::{Method, Overrides};
 use crate::segment::Settings;
-
-/// The score that a scale is tuned for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
-#[serde(rename_all = "snake_case")]
-pub enum Goal {
-    F,
-    RandError,
-    RandF,
-}
-
-impl Goal {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::F => "F",
-            Self::RandError => "Rand error",
-            Self::RandF => "Rand F",
-        }
-    }
-
-    fn merit(self, scores: Scores) -> f64 {
-        match self {
-            Self::F => scores.f,
-            Self::RandError => -scores.rand_error,
-            Self::RandF => scores.rand_f,
-        }
-    }
-}
 
 /// The coarse grid: the paper's scale times these powers of two, which is about 1 to 64,000.
 const OCTAVES: std::ops::RangeInclusive<i32> = -10..=6;
@@ -44,7 +15,7 @@ const REFINEMENTS: [f64; 3] = [0.5, 0.25, 0.125];
 pub(super) fn tune_scale(
     rule: &Method,
     samples: &[Sample],
-    goal: Goal,
+    metric: Metric,
     progress: impl Fn(usize, usize),
 ) -> Result<Method> {
     let at = |scale| rule.clone().with(&Overrides { scale: Some(scale), ..Overrides::default() });
@@ -53,7 +24,7 @@ pub(super) fn tune_scale(
         done += 1;
         progress(done, total);
         let scores = |rule| each_in_parallel(samples, |sample| measure(&rule, sample).scores);
-        at(scale).map_or(f64::NAN, |rule| goal.merit(Scores::mean(&scores(rule))))
+        at(scale).map_or(f64::NAN, |rule| metric.merit(metric.of(&Scores::mean(&scores(rule)))))
     }))
 }
 

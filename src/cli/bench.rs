@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use evoseg::Result;
-use evoseg::bench::{Entrant, Goal, Part, Plan, Protocol, compare};
-use evoseg::data::{check_outputs, write_output};
+use evoseg::bench::{Entrant, Part, Plan, Protocol, compare};
+use evoseg::data::{Metric, check_outputs, write_output};
 use evoseg::segment::maximin::Learner;
 
 use super::flags::{DataFlags, SettingsFlags, SplitFlags};
@@ -26,7 +26,7 @@ pub struct Args {
     /// Give each rule the scale that scores best on the training images [default score: f]
     #[arg(long, value_name = "SCORE", num_args = 0..=1, default_missing_value = "f")]
     #[arg(require_equals = true, conflicts_with = "scale")]
-    tune_scale: Option<Goal>,
+    tune_scale: Option<Metric>,
     /// Shrink the images to a quarter of their area
     #[arg(long)]
     quarter: bool,

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use evoseg::Result;
-use evoseg::data::{Dataset, Folders, SplitRule};
+use evoseg::data::{Dataset, Folders, Metric, SplitRule};
 use evoseg::method::Overrides;
 use evoseg::spec::{Source, Spec};
 
@@ -36,7 +36,7 @@ pub struct SpecFlags {
     breadth: Option<u64>,
     /// The score that a merge rule is evolved for [default: the spec's, or f]
     #[arg(long)]
-    score: Option<evoseg::segment::Metric>,
+    score: Option<Metric>,
     #[command(flatten)]
     data: DataFlags,
     #[command(flatten)]

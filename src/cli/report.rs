@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use evoseg::Result;
-
 use evoseg::report::write_report;
 
 /// Write RUN/report.html, a page about a run that works offline

@@ -92,8 +92,23 @@ pub fn best_matches(overlaps: &[Overlap]) -> Vec<Match> {
 }
 
 impl Scores {
+    /// Those of a rule that fails on an image.
+    pub const WORST: Self = Self {
+        precision: 0.0,
+        recall: 0.0,
+        f: 0.0,
+        rand_error: 1.0,
+        rand_f: 0.0,
+        object_rand_f: 0.0,
+    };
+
     pub fn of(segments: &Labels, truth: &Labels) -> Self {
         Self::from_overlaps(&overlaps(segments, truth))
+    }
+
+    /// The worst scores if there are no segments.
+    pub fn of_attempt(segments: Option<&Labels>, truth: &Labels) -> Self {
+        segments.map_or(Self::WORST, |segments| Self::of(segments, truth))
     }
 
     /// Scores a table that covers every pixel, the background's too, and has at most one entry for

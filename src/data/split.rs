@@ -2,6 +2,7 @@
 
 use globset::GlobBuilder;
 use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
 
 use crate::{Error, Result};
 
@@ -29,7 +30,7 @@ impl SplitRule {
         let mut picked: Vec<_> =
             (0..names.len()).map(|index| self.train.is_empty() && index % 2 == 0).collect();
         for pattern in &self.train {
-            let matches = matching(pattern, names)?;
+            let matches = matching(&pattern.nfc().collect::<String>(), names)?;
             matches.into_iter().for_each(|index| picked[index] = true);
         }
         let (train, test) = (0..names.len()).partition(|&index| picked[index] != (self.fold == 1));

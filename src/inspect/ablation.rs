@@ -36,7 +36,7 @@ pub fn ablations(scorer: &Scorer, start: &Program, program: &Program) -> Result<
         }
     }
     let mut scores = scorer.scores(&programs)?;
-    if let Subject::Images(rules, _) = scorer.subject {
+    if let Subject::Images(rules) = scorer.subject {
         let (given, tuned) = (*rules.start().settings(), rules.settings());
         let settings = [
             ("sigma", tuned.sigma, given.sigma, Settings { sigma: given.sigma, ..tuned }),

@@ -10,8 +10,7 @@ use super::subject::{Scorer, Subject};
 use crate::Result;
 use crate::data::each_in_parallel;
 use crate::dsl::{Expr, Failure, Kind, Pattern, Program, Type, interpret};
-use crate::problems::prepare;
-use crate::problems::{Examples, Half, Rules};
+use crate::problems::{Examples, Half, Rules, prepare};
 use crate::search::{F, Grader, Problem};
 use crate::segment::{CompiledRule, Scratch};
 
@@ -37,7 +36,7 @@ pub fn branches(scorer: &Scorer, program: &Program) -> Result<Vec<Branch>> {
     let arms: Vec<_> = paths(whole).into_iter().filter(|path| is_arm(path)).collect();
     let copies: Vec<_> = arms.iter().map(|path| failing_at(program, path)).collect();
     let (total, counts) = match scorer.subject {
-        Subject::Images(rules, _) => on_images(rules, program, &copies)?,
+        Subject::Images(rules) => on_images(rules, program, &copies)?,
         Subject::Cases(examples) => on_cases(examples, program, &copies),
     };
     let branch = |(path, calls): (&Vec<usize>, u64)| {

@@ -10,7 +10,7 @@ use crate::data::{Sample, Scores, each_in_parallel};
 use crate::dsl::Program;
 use crate::problems::{Examples, Experiment, Half, Rules, prepare};
 use crate::run::{HalfScores, Run};
-use crate::segment::{MergeRule, Metric, Scratch, Settings, Trial};
+use crate::segment::{MergeRule, Scratch, Settings, Trial};
 use crate::spec::Spec;
 
 pub const HALVES: [Half; 2] = [Half::Train, Half::Test];
@@ -20,15 +20,15 @@ const MOST_PREPARED_PIXELS: usize = 1 << 20;
 
 /// An [`Experiment`] whose kind is known, so that its images or cases can be shown.
 pub enum Subject {
-    Images(Box<Rules>, Metric),
+    Images(Box<Rules>),
     Cases(Box<Examples>),
 }
 
 impl Subject {
     /// Like [`crate::problems::open`].
     pub fn open(spec: &mut Spec) -> Result<Self> {
-        Ok(match spec.keys.images.as_ref().map(|images| images.score) {
-            Some(metric) => Self::Images(Box::new(Rules::open(spec)?), metric),
+        Ok(match spec.keys.images {
+            Some(_) => Self::Images(Box::new(Rules::open(spec)?)),
             None => Self::Cases(Box::new(Examples::open(spec)?)),
         })
     }
@@ -47,7 +47,7 @@ impl Deref for Subject {
 
     fn deref(&self) -> &Self::Target {
         match self {
-            Self::Images(rules, _) => &**rules,
+            Self::Images(rules) => &**rules,
             Self::Cases(examples) => &**examples,
         }
     }
@@ -63,7 +63,7 @@ pub struct Scorer<'a> {
 impl<'a> Scorer<'a> {
     pub fn new(subject: &'a Subject) -> Self {
         let samples = match subject {
-            Subject::Images(rules, _) => {
+            Subject::Images(rules) => {
                 let half = |half| rules.samples(half).iter().map(move |sample| (half, sample));
                 HALVES.into_iter().flat_map(half).collect()
             }
@@ -82,7 +82,7 @@ impl<'a> Scorer<'a> {
         settings: Option<Settings>,
         programs: &[Program],
     ) -> Result<Vec<HalfScores>> {
-        let Subject::Images(rules, metric) = self.subject else {
+        let Subject::Images(rules) = self.subject else {
             return Ok(each_in_parallel(programs, |program| {
                 let [train, test] = HALVES.map(|half| self.subject.score(program, half));
                 HalfScores { train, test }
@@ -91,9 +91,8 @@ impl<'a> Scorer<'a> {
         let settings = settings.unwrap_or(rules.settings());
         let rule = |program: &Program| MergeRule::new(program.clone(), settings);
         let compiled = programs.iter().map(rule).collect::<Result<Vec<_>>>()?;
-        let by_image = self.on_images(rules, *metric, settings, |score| {
-            compiled.iter().map(score).collect::<Vec<_>>()
-        });
+        let by_image =
+            self.on_images(rules, settings, |score| compiled.iter().map(score).collect::<Vec<_>>());
         let of_half = |index: usize, half: Half| {
             let own = by_image.iter().zip(&self.samples).filter(|(_, sample)| sample.0 == half);
             let scores: Vec<_> = own.map(|(scores, _)| scores[index]).collect();
@@ -106,8 +105,8 @@ impl<'a> Scorer<'a> {
     /// The first of `others` with the score of `program` on every image of both halves, or with
     /// its output on every case.
     pub fn first_alike(&self, program: &Program, others: &[Program]) -> Result<Option<usize>> {
-        let (rules, metric) = match self.subject {
-            Subject::Images(rules, metric) => (rules, *metric),
+        let rules = match self.subject {
+            Subject::Images(rules) => rules,
             Subject::Cases(examples) => {
                 let outputs = |program, half| {
                     // A long output is cut short, so its text alone does not tell that it is right.
@@ -124,7 +123,7 @@ impl<'a> Scorer<'a> {
         let own = rule(program)?;
         let entrant = |other| Ok((rule(other)?, AtomicBool::new(true)));
         let others = others.iter().map(entrant).collect::<Result<Vec<_>>>()?;
-        self.on_images(rules, metric, rules.settings(), |score| {
+        self.on_images(rules, rules.settings(), |score| {
             let wanted = score(&own);
             for (other, is_alike) in &others {
                 if is_alike.load(Ordering::Relaxed) && score(other) != wanted {
@@ -140,17 +139,15 @@ impl<'a> Scorer<'a> {
     fn on_images<T: Send>(
         &self,
         rules: &Rules,
-        metric: Metric,
         settings: Settings,
         work: impl Fn(&mut dyn FnMut(&MergeRule) -> f64) -> T + Sync,
     ) -> Vec<T> {
         let Settings { scale, min_size, .. } = settings;
-        let trial = Trial { scale, min_size, metric, max_refusals: None };
-        let worst = f64::from(rules.lower_is_better());
+        let trial = Trial { scale, min_size, metric: rules.metric(), max_refusals: None };
+        let worst = trial.metric.of(&Scores::WORST);
         each_in_parallel(&self.samples, |(_, sample)| {
             if sample.truth.ids.len() > MOST_PREPARED_PIXELS {
-                let score = |segments| metric.of(&Scores::of(&segments, &sample.truth));
-                return work(&mut |rule| rule.segment(&sample.image).map_or(worst, score));
+                return work(&mut |rule| rules.score_on(rule, sample));
             }
             let (case, scratch) = (prepare(sample, &settings), &mut Scratch::default());
             work(&mut |rule| {

@@ -7,6 +7,7 @@ mod likeness;
 mod recording;
 mod rules;
 mod signature;
+mod sizing;
 mod table;
 mod tuning;
 
@@ -64,7 +65,7 @@ pub enum Half {
     Test,
 }
 
-/// Reads a spec's data and checks all of it. A scale that it tunes goes into the spec.
+/// Reads a spec's data and checks all of it. Settings that it tunes go into the spec.
 pub fn open(spec: &mut Spec) -> Result<Box<dyn Experiment>> {
     Ok(match spec.keys.images {
         Some(_) => Box::new(Rules::open(spec)?),

@@ -9,25 +9,20 @@ use rand_chacha::ChaCha8Rng;
 use super::copies::{MOST_PIXELS, USUAL_PIXELS, altered, rough, turn, window};
 use super::recording::record;
 use super::signature::{states, with_cues, without_unread_cues};
+use super::sizing::{case_count, load, tuning_count};
 use super::tuning::{Free, tune};
 use super::{Experiment, Half};
+use crate::Result;
 use crate::data::scores::mean;
-use crate::data::{Dataset, Reading, Sample, SampleId, Scores, each_in_parallel};
+use crate::data::{Dataset, Metric, Sample, SampleId, Scores, each_in_parallel};
 use crate::dsl::Program;
 use crate::report::table::aligned;
 use crate::search::{Calls, Detail, Problem, Scoring, Simulator, Space};
 use crate::segment::{
-    CompiledRule, MergeRule, Metric, PreparedCase, RULE_LIMITS, Scratch, Settings, Trial,
+    CompiledRule, MergeRule, PreparedCase, RULE_LIMITS, Scratch, Settings, Trial,
 };
-use crate::spec::{Images, Spec, Tuned};
-use crate::{Error, Result};
+use crate::spec::{Spec, Tuned};
 
-/// The most memory for the prepared cases, and the most for the images and their truth.
-const MOST_BYTES: usize = 8 << 30;
-const CASE_BYTES_A_PIXEL: usize = 90;
-/// The settings are tuned on about this many pixels. Fewer than six cases show no significant gain.
-const TUNING_PIXELS: usize = 4 << 20;
-const TUNING_CASES: (usize, usize) = (6, 50);
 /// The images on which a rule's calls are recorded.
 const WATCHED_IMAGES: usize = 3;
 
@@ -105,7 +100,8 @@ impl Rules {
         settings.white = reading.white;
         let halves = [load(&data, &split.train, reading)?, load(&data, &split.test, reading)?];
 
-        let cases = case_count(keys, &halves[0]).map_err(|cause| spec.source.error(cause))?;
+        let cases =
+            case_count(keys.copies, &halves[0]).map_err(|cause| spec.source.error(cause))?;
         Ok(Self {
             space,
             start: given.with_settings(settings)?,
@@ -140,12 +136,18 @@ impl Rules {
             .expect("the search keeps a rule a rule")
     }
 
+    pub fn metric(&self) -> Metric {
+        self.metric
+    }
+
+    /// A rule's exact score on one image.
+    pub fn score_on(&self, rule: &MergeRule, sample: &Sample) -> f64 {
+        let segments = rule.segment(&sample.image).ok();
+        self.metric.of(&Scores::of_attempt(segments.as_ref(), &sample.truth))
+    }
+
     fn exact_score(&self, rule: &MergeRule, half: Half) -> Option<f64> {
-        let score = |sample: &Sample| match rule.segment(&sample.image) {
-            Ok(segments) => self.metric.of(&Scores::of(&segments, &sample.truth)),
-            Err(_) => f64::from(self.lower_is_better()),
-        };
-        let scores = each_in_parallel(self.samples(half), score);
+        let scores = each_in_parallel(self.samples(half), |sample| self.score_on(rule, sample));
         (!scores.is_empty()).then(|| mean(&scores, |&score| score))
     }
 
@@ -183,16 +185,13 @@ impl Rules {
         let min_size = (settings.min_size as f64 / (pitch * pitch)).ceil() as usize;
         let trial = Trial { scale, min_size, metric: self.metric, max_refusals };
         match SCRATCH.with_borrow_mut(|scratch| prepared.score(rule, trial, scratch)) {
-            Ok(scored) if self.lower_is_better() => (1.0 - scored.score, scored.refusals),
-            Ok(scored) => (scored.score, scored.refusals),
+            Ok(scored) => (self.metric.merit(scored.score), scored.refusals),
             Err(_) => (0.0, prepared.pixels()),
         }
     }
 
     fn best_settings(&self, free: Free) -> Settings {
-        let (least, most) = TUNING_CASES;
-        let count = (TUNING_PIXELS / copy_pixels(&self.halves[0])).clamp(least, most);
-        let indices: Vec<_> = (0..count.min(self.cases.len())).collect();
+        let indices = Vec::from_iter(0..tuning_count(&self.halves[0]).min(self.cases.len()));
         let (mut sigma, mut cases) = (None, vec![]);
         tune(self.settings, free, |settings| {
             if sigma.replace(settings.sigma) != sigma {
@@ -218,50 +217,6 @@ fn filled<T>(cell: &OnceLock<T>, make: impl FnOnce() -> T) -> &T {
 pub(crate) fn prepare(sample: &Sample, settings: &Settings) -> PreparedCase {
     PreparedCase::new(&sample.image, &sample.truth, settings)
         .expect("the images were read for these settings")
-}
-
-/// Loads a half, and refuses as soon as the images so far show that it would not fit.
-fn load(data: &Dataset, indices: &[usize], reading: Reading) -> Result<Vec<Sample>> {
-    let (mut samples, mut bytes) = (vec![], 0);
-    for some in indices.chunks(16) {
-        let loaded = data.load(some, reading)?;
-        bytes += loaded
-            .iter()
-            .map(|s| 4 * s.truth.ids.len() * (1 + s.image.planes.len()))
-            .sum::<usize>();
-        samples.extend(loaded);
-        let needed = bytes / samples.len() * indices.len();
-        if 2 * needed > MOST_BYTES {
-            let (count, needed, most) = (indices.len(), needed >> 30, MOST_BYTES >> 31);
-            return Err(Error::Usage(format!(
-                "{count} images would need about {needed} GiB, and the limit is {most} for each half: evolve on a part of them"
-            )));
-        }
-    }
-    Ok(samples)
-}
-
-/// How many copies hold as many pixels as `count` of the usual size, but no fewer than a fifth.
-fn worth(count: usize, train: &[Sample]) -> usize {
-    (count * USUAL_PIXELS / copy_pixels(train)).clamp(count.div_ceil(5), count)
-}
-
-fn copy_pixels(train: &[Sample]) -> usize {
-    train.iter().map(|sample| sample.truth.ids.len().min(MOST_PIXELS)).sum::<usize>() / train.len()
-}
-
-fn case_count(keys: &Images, train: &[Sample]) -> Result<usize, String> {
-    let (count, total) = match worth(keys.copies, train) {
-        0 => (train.len(), train.iter().map(|sample| sample.truth.ids.len()).sum()),
-        copies => (copies, copies * copy_pixels(train)),
-    };
-    if total * CASE_BYTES_A_PIXEL > MOST_BYTES {
-        let (needed, most) = ((total * CASE_BYTES_A_PIXEL) >> 30, MOST_BYTES >> 30);
-        return Err(format!(
-            "the cases would need {needed} GiB, and the limit is {most}: set `copies` to a few hundred"
-        ));
-    }
-    Ok(count)
 }
 
 impl Problem for Rules {
@@ -311,15 +266,11 @@ impl Simulator for Rules {
 
 impl Experiment for Rules {
     fn score_name(&self) -> &'static str {
-        match self.metric {
-            Metric::F => "F",
-            Metric::RandF => "Rand F",
-            Metric::RandError => "Rand error",
-        }
+        self.metric.name()
     }
 
     fn lower_is_better(&self) -> bool {
-        self.metric == Metric::RandError
+        self.metric.lower_is_better()
     }
 
     fn score(&self, program: &Program, half: Half) -> Option<f64> {

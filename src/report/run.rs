@@ -14,7 +14,7 @@ use crate::dsl::Program;
 use crate::inspect::{Catalog, HALVES, START, Scorer, Step, Subject, lineage, score_steps};
 use crate::problems::{Examples, Half, Rules, ShownCase};
 use crate::run::HalfScores;
-use crate::segment::{MergeRule, Metric};
+use crate::segment::MergeRule;
 
 /// What the page is called in a run folder.
 pub const REPORT: &str = "report.html";
@@ -95,9 +95,7 @@ fn run_page(catalog: &Catalog, subject: &Subject) -> Result<String> {
         "cases": null,
     });
     match subject {
-        Subject::Images(rules, metric) => {
-            context["images"] = images(rules, *metric, &scorer, &programs[0])?;
-        }
+        Subject::Images(rules) => context["images"] = images(rules, &scorer, &programs[0])?,
         Subject::Cases(examples) => context["cases"] = cases(examples, &programs[0]),
     }
     Ok(page(include_str!("templates/run.html"), &context))
@@ -148,16 +146,16 @@ fn shown_steps(steps: &[Step]) -> Vec<Value> {
     steps.iter().enumerate().map(shown).collect()
 }
 
-fn images(rules: &Rules, metric: Metric, scorer: &Scorer, winner: &Program) -> Result<Value> {
-    let (best, lower_is_better) = (rules.rule(winner), scorer.subject.lower_is_better());
+fn images(rules: &Rules, scorer: &Scorer, winner: &Program) -> Result<Value> {
+    let (best, metric) = (rules.rule(winner), rules.metric());
+    let sign = if metric.lower_is_better() { -1.0 } else { 1.0 };
     let rows = in_parallel(&scorer.samples, |&(half, sample)| {
         let shown = |rule: &MergeRule| {
             let segments = rule.segment(&sample.image).ok();
-            let score = segments.as_ref().map(|own| metric.of(&Scores::of(own, &sample.truth)));
-            Shown::new(segments.as_ref(), &sample.truth, score.unwrap_or(lower_is_better.into()))
+            let score = metric.of(&Scores::of_attempt(segments.as_ref(), &sample.truth));
+            Shown::new(segments.as_ref(), &sample.truth, score)
         };
-        let (results, sign) =
-            (vec![shown(rules.start())?, shown(&best)?], if lower_is_better { -1.0 } else { 1.0 });
+        let results = vec![shown(rules.start())?, shown(&best)?];
         Row::new(sample, HALF_NAMES[half as usize], results, sign)
     })?;
     let group = |half: &str| {

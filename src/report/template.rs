@@ -1,15 +1,16 @@
 //! Fills the templates of pages and of exports.
 
 use minijinja::syntax::SyntaxConfig;
-use minijinja::{Environment, UndefinedBehavior, Value};
-use serde_json::Value as Json;
+use minijinja::value::Serde;
+use minijinja::{Environment, UndefinedBehavior};
+use serde_json::Value;
 
 /// Renders the first of these named templates, which may refer to the others. One whose name ends
 /// in `.html` escapes every value.
 ///
 /// # Panics
 /// If a template is faulty. They are all part of the binary.
-pub(crate) fn render(templates: &[(&str, &str)], context: &Json) -> String {
+pub(crate) fn render(templates: &[(&str, &str)], context: &Value) -> String {
     let render = || {
         let mut syntax = SyntaxConfig::builder();
         syntax.trim_blocks(true).lstrip_blocks(true).keep_trailing_newline(true);
@@ -19,21 +20,7 @@ pub(crate) fn render(templates: &[(&str, &str)], context: &Json) -> String {
         for (name, text) in templates {
             environment.add_template(name, text)?;
         }
-        environment.get_template(templates[0].0)?.render(value(context))
+        environment.get_template(templates[0].0)?.render(Serde(context))
     };
     render().unwrap_or_else(|cause| panic!("a built-in template is faulty: {cause:#}"))
-}
-
-fn value(json: &Json) -> Value {
-    match json {
-        Json::Null => ().into(),
-        Json::Bool(truth) => (*truth).into(),
-        Json::Number(number) => number.as_i64().map_or(number.as_f64().into(), Value::from),
-        Json::String(text) => text.as_str().into(),
-        Json::Array(items) => items.iter().map(value).collect(),
-        Json::Object(fields) => {
-            let fields = fields.iter().map(|(key, field)| (key.clone(), value(field)));
-            fields.collect::<std::collections::BTreeMap<_, _>>().into()
-        }
-    }
 }

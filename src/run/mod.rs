@@ -40,7 +40,7 @@ use fingerprint::Fingerprint;
 #[derive(Clone, Debug)]
 pub struct Run {
     pub folder: PathBuf,
-    /// The run's own copy, with its tuned scale. [`crate::problems::open`] gives its problem.
+    /// The run's own copy, with its tuned settings. [`crate::problems::open`] gives its problem.
     pub spec: Spec,
     /// Until the run stops, its `best` may be an earlier winner than [`Self::winner`].
     pub summary: Summary,

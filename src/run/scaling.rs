@@ -11,12 +11,10 @@ use serde::de::DeserializeOwned;
 
 use super::wire::{decode, encode};
 use crate::report::table::aligned;
-use crate::search::{Problem, Search, Strategy, Threads, Workers};
+use crate::search::{Problem, Scoring, Search, Strategy, Threads, Workers};
 
 /// The rounds that fill the kingdom before one is timed.
 const WARM_UP: u64 = 8;
-/// After this many candidates for each unit of breadth, rounds have their full size.
-const GROWN_UP: u64 = 1 << 20;
 /// What the projection allows for dealing out a stage's jobs and sharing their results.
 const STAGE_LATENCY: Duration = Duration::from_millis(2);
 
@@ -77,16 +75,16 @@ impl Profile {
         while search.rounds < WARM_UP {
             search.round(problem, &Threads(|| false));
         }
-        let before = search.evaluations.max(GROWN_UP * strategy.breadth);
-        search.evaluations = before;
-        let (whole, profile) = loop {
-            let stopwatch = Stopwatch::default();
-            let (whole, _) = timed(|| search.round(problem, &stopwatch));
-            // A round that only moves to a new sample has no candidates.
-            if search.evaluations > before || search.is_exhausted() {
-                break (whole, stopwatch.0.into_inner());
-            }
+        // After this many candidates for each unit of breadth, rounds have their full size.
+        let grown_up = match problem.scoring() {
+            Scoring::Outputs(_) => 1 << 20,
+            Scoring::Simulation(_) => 1 << 12,
         };
+        let before = search.evaluations.max(grown_up * strategy.breadth);
+        search.evaluations = before;
+        let stopwatch = Stopwatch::default();
+        let (whole, _) = timed(|| search.round(problem, &stopwatch));
+        let profile = stopwatch.0.into_inner();
         Self {
             candidates: search.evaluations - before,
             serial: whole.saturating_sub(profile.stages.iter().flatten().sum()),

@@ -59,9 +59,18 @@ impl Search {
                 let outcome = self.examine(space, grader, workers)?;
                 self.absorb(scoring, outcome);
             }
-            Scoring::Simulation(simulator) if self.members.is_empty() || sample != self.sample => {
+            Scoring::Simulation(simulator) if self.members.is_empty() => {
                 self.rescore(space, simulator, workers, sample)?;
-                self.sample = sample;
+            }
+            // A round on a new sample can change the winner with no new candidate. So it stands
+            // only together with the next, and a count of candidates fixes the result.
+            Scoring::Simulation(simulator) if sample != self.sample => {
+                let mut next = self.clone();
+                next.rescore(space, simulator, workers, sample)?;
+                next.rounds += 1;
+                next.round(problem, workers)?;
+                *self = next;
+                return Some(());
             }
             Scoring::Simulation(simulator) => {
                 let outcome = self.race(space, simulator, workers)?;
@@ -186,7 +195,7 @@ impl Search {
             (member.standing, member.scores) = (standing(member.standing.size, &scores), scores);
             member.rests = starts_afresh;
         }
-        self.members = members;
+        (self.members, self.sample) = (members, sample);
         if let Some(scores) = scores.next() {
             let standing = standing(size(space, &space.seed), &scores);
             let seed = Child { program: space.seed.clone(), standing, scores };

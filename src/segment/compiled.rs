@@ -87,11 +87,6 @@ impl CompiledRule {
         self.decide.is_flat()
     }
 
-    /// The number of ints, reals and bools in the arguments of `f`.
-    pub fn arg_words(&self) -> usize {
-        self.args.len()
-    }
-
     /// Calls `f` on flattened arguments, such as recorded ones. `memory` is working space.
     #[inline]
     pub fn verdict<'a>(

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::machine::with_wide_vectors;
 use super::settings::Settings;
 use super::smoothing::{TASK_PIXELS, smooth};
-use super::sort::sort;
+use super::sort::{Ranked, sort};
 use crate::data::Image;
 use crate::{Error, Result};
 
@@ -35,11 +35,13 @@ impl Edge {
     pub fn id(self) -> u32 {
         self.0 as u32
     }
+}
 
+impl Ranked for Edge {
     /// No weight is negative, so weights are in the order of their bits.
     #[inline(always)]
-    pub(super) fn key(self) -> u32 {
-        (self.0 >> 32) as u32
+    fn key(self) -> u32 {
+        self.0.key()
     }
 }
 

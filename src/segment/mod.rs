@@ -22,6 +22,6 @@ pub use graph::{Edge, PixelGraph};
 pub use merge::Stop;
 pub use prepared::PreparedCase;
 pub use rule::MergeRule;
-pub use scoring::{Metric, Scored, Scratch, Trial};
+pub use scoring::{Scored, Scratch, Trial};
 pub use settings::Settings;
 pub use smoothing::smooth;

@@ -2,39 +2,14 @@
 
 use std::hint::select_unpredictable;
 
-use serde::{Deserialize, Serialize};
-
 use super::compiled::{CompiledRule, RuleState};
 use super::forest::{FIRST_ROW, Union};
 use super::machine::prefetch;
 use super::merge::{Decide, Graph, MergeLoop, Stop};
 use super::prepared::{Contracted, Level, PreparedCase, Tally, Truth};
 use crate::data::scores::{f_score, mean};
-use crate::data::{Overlap, Scores};
+use crate::data::{Metric, Overlap, Scores};
 use crate::dsl::{Failure, Word};
-
-/// One of the [`Scores`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "snake_case")]
-pub enum Metric {
-    #[default]
-    F,
-    #[serde(alias = "rand-f")]
-    RandF,
-    /// The only one for which lower is better.
-    #[serde(alias = "rand-error")]
-    RandError,
-}
-
-impl Metric {
-    pub fn of(self, scores: &Scores) -> f64 {
-        match self {
-            Self::F => scores.f,
-            Self::RandF => scores.rand_f,
-            Self::RandError => scores.rand_error,
-        }
-    }
-}
 
 /// How to score a rule on a case.
 #[derive(Clone, Copy, Debug, PartialEq)]

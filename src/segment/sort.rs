@@ -2,8 +2,6 @@
 
 use rayon::prelude::*;
 
-use super::graph::Edge;
-
 const DIGIT_BITS: u32 = 11;
 const BUCKETS: usize = 1 << DIGIT_BITS;
 /// Up to this many edges, clearing the buckets costs more than comparing.
@@ -11,15 +9,27 @@ const FEW: usize = 400;
 /// Up to this many edges, a sort stays in a core's own cache.
 const CACHED: usize = 1 << 16;
 
-/// Sorts edges that come in scan order, with `spare`, of the same length, as working space.
-pub(super) fn sort(edges: &mut [Edge], spare: &mut [Edge]) {
+/// An edge that compares by its key, which orders weights, and then by its position.
+pub(super) trait Ranked: Copy + Ord + Send {
+    fn key(self) -> u32;
+}
+
+impl Ranked for u64 {
+    #[inline(always)]
+    fn key(self) -> u32 {
+        (self >> 32) as u32
+    }
+}
+
+/// Sorts edges that come in order of position, with `spare`, of the same length, as working space.
+pub(super) fn sort<E: Ranked>(edges: &mut [E], spare: &mut [E]) {
     if edges.len() <= FEW {
         return edges.sort_unstable();
     }
     let (least, most) = (edges.iter().map(|edge| edge.key()))
         .fold((u32::MAX, 0), |(least, most), key| (least.min(key), most.max(key)));
     let Some(bits) = (most - least).checked_ilog2().map(|top| top + 1) else { return };
-    let digit = |shift: u32| move |edge: Edge| ((edge.key() - least) >> shift) as usize % BUCKETS;
+    let digit = |shift: u32| move |edge: E| ((edge.key() - least) >> shift) as usize % BUCKETS;
 
     if edges.len() > CACHED {
         let ends = distribute(edges, spare, digit(bits.saturating_sub(DIGIT_BITS)));
@@ -47,7 +57,7 @@ pub(super) fn sort(edges: &mut [Edge], spare: &mut [Edge]) {
 }
 
 /// One pass of counting sort. Returns where each bucket ends.
-fn distribute(from: &[Edge], to: &mut [Edge], digit: impl Fn(Edge) -> usize) -> [u32; BUCKETS] {
+fn distribute<E: Copy>(from: &[E], to: &mut [E], digit: impl Fn(E) -> usize) -> [u32; BUCKETS] {
     let mut next = [0; BUCKETS];
     for &edge in from {
         next[digit(edge)] += 1;

@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::data::{Folders, SplitRule};
+use crate::data::{Folders, Metric, SplitRule};
 use crate::dsl;
 use crate::method::Overrides;
 use crate::search::Strategy;
-use crate::segment::{Metric, Settings};
+use crate::segment::Settings;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]

@@ -69,6 +69,10 @@ fn the_split_alternates_without_regard_to_case_unless_globs_pick() {
     assert_eq!(split(0, &["[ab]", "c[1]"]).unwrap(), (vec![0, 1, 2], vec![3, 4]));
     assert_mentions(split(0, &["a", "e.png"]).unwrap_err(), &["e.png", "no image"]);
     assert_mentions(split(1, &["*"]).unwrap_err(), &["no training images"]);
+
+    let (_dir, data) = data_set(&["a", "\u{e9}"]);
+    let rule = SplitRule { fold: 0, train: vec!["e\u{301}".into()] };
+    assert_eq!(data.split(&rule).unwrap().train, [1]);
 }
 
 #[test]

@@ -8,7 +8,7 @@ use rand_chacha::ChaCha8Rng;
 
 use super::Transformation::{Abstraction, CaseDist, Embedding, Replacement, Req};
 use super::{Draft, Expansion, FORMS, Transformation};
-use crate::data::Scores;
+use crate::data::{Metric, Scores};
 use crate::problems::{Half, Rules};
 use crate::search::budget::Budget;
 use crate::search::code::{F, evolving};
@@ -17,7 +17,7 @@ use crate::search::site::Site;
 use crate::search::synthesis::{Bank, TermId};
 use crate::search::trial::Trial;
 use crate::search::{Calls, Problem, Simulator, Space, simplify};
-use crate::segment::{Metric, PreparedCase, Scratch};
+use crate::segment::{PreparedCase, Scratch};
 use crate::spec::Spec;
 
 const LIMITS: Limits = Limits { steps: 2000, heap: 2000, depth: 2000 };

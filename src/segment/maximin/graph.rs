@@ -1,5 +1,7 @@
 //! Graphs, and the two tools of Kruskal's algorithm: disjoint sets and a sort of the edges.
 
+use crate::segment::sort::sort;
+
 /// An undirected graph on the vertices `0..vertices`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Graph {
@@ -127,22 +129,8 @@ pub(super) fn rank(weight: f32, position: usize) -> u64 {
 
 /// The positions of `weights` from the lightest to the heaviest, equal ones in their given order.
 pub(super) fn ascending(weights: impl Iterator<Item = f32>) -> impl Iterator<Item = usize> {
-    const BITS: usize = 11;
-    let digit = |item: u64, pass: usize| (item >> (32 + BITS * pass)) as usize % (1 << BITS);
     let mut items: Vec<u64> = weights.enumerate().map(|(i, weight)| rank(weight, i)).collect();
-    let mut starts = [[0u32; 1 << BITS]; 3];
-    for &item in &items {
-        (0..3).for_each(|pass| starts[pass][digit(item, pass)] += 1);
-    }
-    let mut sorted = vec![0; items.len()];
-    for (pass, starts) in starts.iter_mut().enumerate() {
-        starts.iter_mut().fold(0, |total, start| total + std::mem::replace(start, total));
-        for &item in &items {
-            let slot = &mut starts[digit(item, pass)];
-            sorted[*slot as usize] = item;
-            *slot += 1;
-        }
-        std::mem::swap(&mut items, &mut sorted);
-    }
+    let spare = &mut vec![0; items.len()];
+    sort(&mut items, spare);
     items.into_iter().map(|item| item as u32 as usize)
 }
