@@ -61,6 +61,13 @@ fn copies_of_a_lone_image_steer_learning_but_are_not_reported() {
 }
 
 #[test]
+fn a_large_image_gets_no_copies() {
+    let samples = [generated(1, GREY)[0].rescaled(9.0).unwrap()];
+    let options = |batch| Options { batch, iterations: 5, ..Options::new(Learner::Cc) };
+    assert_eq!(learnt(&samples, options(1)), learnt(&samples, options(8)));
+}
+
+#[test]
 fn each_learner_has_its_own_lambda_under_shared_options() {
     let (samples, shared) = (generated(1, GREY), quick(Learner::Cc));
     let lambdas =

@@ -146,8 +146,13 @@ fn check(samples: &[Sample], reading: Reading) -> Result<()> {
 ///
 /// One image's Rand error hangs on a few edges, which the threshold and the choice of the best
 /// iterate would fit too closely. A copy has other super-pixels, and so other such edges.
+/// A set with the pixels of four usual images has enough of them already.
 fn shrunk_copies(samples: &[Sample], batch: usize) -> Vec<Sample> {
     const FACTORS: [f64; 3] = [0.9, 0.8, 0.7];
+    const ENOUGH_PIXELS: usize = 4 * 512 * 512;
+    if samples.iter().map(|sample| sample.truth.ids.len()).sum::<usize>() >= ENOUGH_PIXELS {
+        return vec![];
+    }
     let missing = batch.min(1 + FACTORS.len()).saturating_sub(samples.len());
     let copies = samples.iter().cycle().zip(FACTORS).take(missing);
     copies.filter_map(|(sample, factor)| sample.rescaled(factor)).collect()
