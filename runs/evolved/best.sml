@@ -1,7 +1,7 @@
 (* settings:
    sigma = 0.5
-   scale = 1090.5
-   min-size = 20
+   scale = 840.9
+   min-size = 1600
    color = false
 *)
 
@@ -9,8 +9,6 @@ datatype verdict = join of real * real | keep of real
 
 fun f (W : real, SizeA : real, ThresholdA : real, SizeB : real, ThresholdB : real,
        ASurvives : bool, Constant : real) : verdict =
-  if (if 9.3 < ThresholdA orelse W <= ThresholdA
-      then W <= ThresholdB
-      else Math.sqrt (Real.max (SizeA, SizeB)) < 100.0)
-  then join (W + Constant / (SizeA + Real.max (SizeA, SizeB)), Constant)
-  else keep Constant
+  if W <= Real.min (ThresholdA, ThresholdB)
+  then join (W + 0.69 * (Constant / Real.max (SizeA, SizeB)), Constant)
+  else keep (210.0 * W)
