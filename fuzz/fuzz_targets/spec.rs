@@ -6,8 +6,9 @@ use evoseg::problems::{Examples, Experiment};
 use evoseg::spec::{Source, Spec};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    let source = |part| {
-        Source { path: "fuzzed".into(), text: text.split('\0').nth(part).unwrap_or("").into() }
+    let source = |part| Source {
+        path: "fuzzed".into(),
+        text: text.split('\0').nth(part).unwrap_or("").into(),
     };
     let read = |name: &str| Ok(source(if name.ends_with(".csv") { 2 } else { 1 }));
     // A spec of images would go on to read whatever folder it names.
