@@ -26,7 +26,9 @@ fn folder() -> Scratch {
         let patch = (x / 13 * 47 + (y + x / 5) / 11 * 71 + channel * (x / 20) * 37) % 200;
         (patch + (x * 7919 + y * y * 104_729 + channel * x * y) % 19) as u8
     };
-    dir.save("color.png", rgb(83, 61, |x, y| [0, 1, 2].map(|channel| value(x, y, channel))));
+    // The white band is a segment even for the shipped rules, whose minimum size is large.
+    let color = |x, y| [0, 1, 2].map(|channel| if x > 90 { 255 } else { value(x, y, channel) });
+    dir.save("color.png", rgb(127, 93, color));
     for (name, width, height) in
         [("grey", 70, 90), ("row", 90, 1), ("column", 1, 90), ("dot", 1, 1)]
     {
