@@ -45,6 +45,8 @@ fn bad_files_and_flags_are_named() {
     assert_mentions(refusal(&dir, "sort --data data"), &["sort", "no images"]);
     assert_mentions(refusal(&dir, "fh.toml --data nowhere"), &["nowhere"]);
     assert_mentions(refusal(&dir, "fh.toml --sigma -1"), &["sigma"]);
+    dir.write("blank.toml", "program = 'fh.sml'\nfunctions = []\n[cases]\ntest-table = ''");
+    assert_mentions(refusal(&dir, "blank.toml"), &["blank.toml", "test-table"]);
     dir.write("data/masks/3.png", "not an image");
     assert_mentions(refusal(&dir, "fh.toml"), &["3.png"]);
     assert_mentions(dir.refusal("evolve sort --time 5"), &["--time", "unit"]);

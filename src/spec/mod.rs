@@ -138,6 +138,10 @@ fn check(keys: &Keys) -> Result<(), String> {
         )?;
     }
     if let Some(cases) = &keys.cases {
+        for (key, name) in [("train-table", &cases.train_table), ("test-table", &cases.test_table)]
+        {
+            ensure(name.as_deref() != Some(""), &format!("`{key}` must name a file"))?;
+        }
         let (Limits { steps, heap, depth }, most) = (cases.limits(), Limits::MAX);
         for (key, value, most) in
             [("steps", steps, most.steps), ("heap", heap, most.heap), ("depth", depth, most.depth)]
